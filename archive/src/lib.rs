@@ -1,0 +1,1 @@
+//! Hansard's originals, catalogue and search.

@@ -1,0 +1,1 @@
+//! Finds and reads the conversations of coding agents.

@@ -1,0 +1,1 @@
+//! Hansard's durable job queue.

@@ -1,0 +1,1 @@
+//! Turns file events, ticks and cron times into jobs, and keeps workers running.

@@ -1,0 +1,1 @@
+//! Hansard's worker process and its job handlers.
