@@ -1,1 +1,23 @@
-//! Hansard's settings and paths.
+//! Where Hansard keeps its files, and what the user has set.
+//!
+//! [`KEYS`] describes every setting once. Loading, checking, listing and editing all read that table, so a new setting
+//! is one field of [`Settings`] and one row there.
+
+mod edit;
+mod error;
+mod field;
+mod file;
+mod keys;
+mod paths;
+mod settings;
+mod value;
+
+pub use edit::{Change, set, unset};
+pub use error::{Error, Problem};
+pub use keys::{KEYS, Key};
+pub use paths::Paths;
+pub use settings::{ExtraHome, Selection, Settings, Window};
+pub use value::Value;
+
+#[cfg(test)]
+mod tests;

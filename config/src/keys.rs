@@ -1,0 +1,112 @@
+use crate::field::Field;
+use crate::{Change, Problem, Settings, Value};
+
+#[derive(Debug)]
+pub struct Key {
+    /// `section.name`
+    pub name: &'static str,
+    pub about: &'static str,
+    pub(crate) field: Field,
+}
+
+pub static KEYS: &[Key] = &[
+    Key { name: "imports.sources", about: "Sources to follow", field: Field::Sources(|s| &mut s.sources) },
+    Key {
+        name: "imports.extraHomes",
+        about: "More agent folders to follow",
+        field: Field::Homes(|s| &mut s.extra_homes),
+    },
+    Key {
+        name: "imports.defaultSinceDays",
+        about: "Days that routine passes look back",
+        field: Field::Days(|s| &mut s.look_back_days),
+    },
+    Key {
+        name: "imports.freeSpaceReserveMb",
+        about: "Free disk space at which imports pause",
+        field: Field::Megabytes(|s| &mut s.free_space_reserve),
+    },
+    Key {
+        name: "watcher.appendQuietMs",
+        about: "Quiet time before importing a growing log",
+        field: Field::Milliseconds(|s| &mut s.append.quiet),
+    },
+    Key {
+        name: "watcher.appendLongestMs",
+        about: "Longest wait for a growing log",
+        field: Field::Milliseconds(|s| &mut s.append.longest),
+    },
+    Key {
+        name: "watcher.rewriteQuietMs",
+        about: "Quiet time before importing a rewritten file",
+        field: Field::Milliseconds(|s| &mut s.rewrite.quiet),
+    },
+    Key {
+        name: "watcher.rewriteLongestMs",
+        about: "Longest wait for a rewritten file",
+        field: Field::Milliseconds(|s| &mut s.rewrite.longest),
+    },
+    Key {
+        name: "watcher.databaseQuietMs",
+        about: "Quiet time before importing a database",
+        field: Field::Milliseconds(|s| &mut s.database.quiet),
+    },
+    Key {
+        name: "watcher.databaseLongestMs",
+        about: "Longest wait for a database",
+        field: Field::Milliseconds(|s| &mut s.database.longest),
+    },
+    Key {
+        name: "search.paused",
+        about: "Import without updating search",
+        field: Field::Switch(|s| &mut s.search_paused),
+    },
+    Key { name: "usage.track", about: "Consent to sampling plan usage", field: Field::Choice(|s| &mut s.track_usage) },
+];
+
+impl Key {
+    pub fn named(name: &str) -> Result<&'static Self, Problem> {
+        let known = KEYS.iter().find(|key| key.name == name);
+        known.ok_or_else(|| Problem::UnknownKey { key: name.into(), nearest: nearest(name) })
+    }
+
+    /// `None` for a setting that has no default and was never set.
+    pub fn get(&self, settings: &Settings) -> Option<Value> {
+        self.field.read(settings)
+    }
+
+    /// The values it takes, in words.
+    pub fn allowed(&self) -> String {
+        self.field.allowed()
+    }
+
+    /// Checks a value from the command line.
+    pub fn parse(&'static self, text: &str) -> Result<Change, Problem> {
+        let value = self.field.parse(text.trim());
+        let value = value.filter(|value| self.field.write(value, &mut Settings::default()).is_some());
+        value.map(|value| Change { key: self, value }).ok_or_else(|| self.refuse(format!("{text:?}")))
+    }
+
+    pub(crate) fn load(&self, item: &toml_edit::Item, settings: &mut Settings) -> Result<(), Problem> {
+        let Some(value) = item.as_value() else { return Err(self.refuse("a table".into())) };
+        Value::from_toml(value)
+            .and_then(|value| self.field.write(&value, settings))
+            .ok_or_else(|| self.refuse(value.clone().decorated("", "").to_string()))
+    }
+
+    fn refuse(&self, found: String) -> Problem {
+        Problem::BadValue { key: self.name, found, allowed: self.allowed() }
+    }
+}
+
+/// Also compares the last parts alone, to find a key that was put in the wrong section or in none.
+fn nearest(typed: &str) -> Option<&'static str> {
+    let likeness = |a: &str, b: &str| strsim::normalized_damerau_levenshtein(&a.to_lowercase(), &b.to_lowercase());
+    let score = |name: &str| likeness(typed, name).max(likeness(last_part(typed), last_part(name)));
+    let (best, name) = KEYS.iter().map(|key| (score(key.name), key.name)).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (best >= 0.6).then_some(name)
+}
+
+fn last_part(name: &str) -> &str {
+    name.rsplit_once('.').map_or(name, |(_, last)| last)
+}
