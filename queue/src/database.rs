@@ -1,0 +1,95 @@
+//! Opens the queue's SQLite file, for us (rusqlite) and for apalis (sqlx), and creates its tables the first time.
+
+use std::fs::{DirBuilder, File};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+use std::time::Duration;
+
+use apalis_sqlite::SqliteStorage;
+use rusqlite::{Connection, ErrorCode};
+use sqlx::SqlitePool;
+use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
+use tokio::runtime::Runtime;
+
+use crate::Error;
+use crate::lock::{self, Held};
+
+const FILE: &str = "jobs.db";
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub(crate) fn create_dir(dir: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(dir)
+}
+
+pub(crate) fn open(dir: &Path) -> Result<Connection, Error> {
+    create_dir(dir).map_err(Error::file(dir))?;
+    // apalis's migrations fail when two processes run them, and the switch to WAL fails beside a reader.
+    let setup_lock = dir.join("setup.lock");
+    let hold = |how| lock::open(&setup_lock).and_then(|file| Held::wait(file, how)).map_err(Error::file(&setup_lock));
+
+    let reading = hold(File::lock_shared)?;
+    if let Some(connection) = connect_if_set_up(dir)? {
+        return Ok(connection);
+    }
+    drop(reading);
+    let _writing = hold(File::lock)?;
+    connect_if_set_up(dir)?.map_or_else(|| set_up(dir), Ok)
+}
+
+fn connect_if_set_up(dir: &Path) -> Result<Option<Connection>, Error> {
+    let connect_and_check = || {
+        let connection = connect(dir)?;
+        let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        Ok((version > 0).then_some(connection))
+    };
+    connect_and_check().map_err(|source: rusqlite::Error| match source.sqlite_error_code() {
+        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => Error::Damaged { dir: dir.into(), source },
+        _ => Error::File { path: dir.join(FILE), source: io::Error::other(source) },
+    })
+}
+
+fn connect(dir: &Path) -> rusqlite::Result<Connection> {
+    let connection = Connection::open(uri(dir))?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    // A power cut may lose the last pushes. The next pass finds that work again, so no push waits for the disk.
+    connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
+    Ok(connection)
+}
+
+fn set_up(dir: &Path) -> Result<Connection, Error> {
+    runtime()?.block_on(async {
+        let pool = pool(dir).await?;
+        let migrated = SqliteStorage::setup(&pool).await;
+        // Setup leaves its connection with syncing turned off, so this pool does no other work.
+        pool.close().await;
+        migrated.map_err(Error::engine)
+    })?;
+    let mut connection = connect(dir)?;
+    let transaction = connection.transaction()?;
+    transaction.execute_batch(include_str!("schema.sql"))?;
+    transaction.commit()?;
+    Ok(connection)
+}
+
+pub(crate) fn runtime() -> Result<Runtime, Error> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::engine)
+}
+
+/// One connection that lives as long as the pool, so that no timer has to tend it.
+pub(crate) async fn pool(dir: &Path) -> Result<SqlitePool, Error> {
+    let options = SqliteConnectOptions::new()
+        .filename(uri(dir))
+        .create_if_missing(true)
+        .synchronous(SqliteSynchronous::Normal)
+        .busy_timeout(BUSY_TIMEOUT);
+    let pool = SqlitePoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
+    pool.test_before_acquire(false).connect_with(options).await.map_err(Error::engine)
+}
+
+/// sqlx takes only UTF-8 names. Percent-encoding carries any path.
+fn uri(dir: &Path) -> String {
+    let encoded: String = dir.join(FILE).as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+    format!("file:{encoded}")
+}
