@@ -1,0 +1,62 @@
+use std::io::{Write, stdout};
+
+use hansard_config::Paths;
+use hansard_queue::{KindStats, Queue};
+use hansard_scheduler::TASKS;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::view::duration;
+use crate::output::{local_time, plain, print_json, table};
+
+#[derive(Serialize)]
+struct Stats {
+    paused: bool,
+    kinds: Vec<KindStats>,
+    schedules: Vec<Schedule>,
+}
+
+#[derive(Serialize)]
+struct Schedule {
+    kind: &'static str,
+    last_run: Option<Timestamp>,
+    next_run: Timestamp,
+}
+
+pub fn run(json: bool, paths: &Paths, queue: &Queue) -> anyhow::Result<()> {
+    let schedules = TASKS.iter().map(|task| {
+        Ok(Schedule { kind: task.kind, last_run: queue.last_run(task.kind)?, next_run: task.next_run(queue)? })
+    });
+    let schedules = schedules.collect::<anyhow::Result<_>>()?;
+    let stats = Stats { paused: queue.is_paused()?, kinds: queue.stats()?, schedules };
+    if json {
+        return print_json(&stats);
+    }
+
+    if !stats.kinds.is_empty() {
+        let header = ["KIND", "WAITING", "RUNNING", "RETRYING", "DONE", "FAILED", "CANCELLED", "MEAN", "LONGEST"];
+        table(&header, stats.kinds.iter().map(kind_row).collect())?;
+        writeln!(stdout())?;
+    }
+    table(&["TASK", "LAST RUN", "NEXT RUN"], stats.schedules.iter().map(schedule_row).collect())?;
+    if stats.paused {
+        writeln!(stdout(), "Jobs are paused. To go on, run: hansard jobs resume")?;
+    } else if hansard_scheduler::watcher_pid(paths).is_none() {
+        writeln!(stdout(), "Scheduled tasks need the watcher. To start it, run: hansard watcher start")?;
+    }
+    Ok(())
+}
+
+fn kind_row(stats: &KindStats) -> Vec<String> {
+    let counts = [stats.waiting, stats.running, stats.retrying, stats.done, stats.failed, stats.cancelled];
+    let mut row = vec![plain(&stats.kind).into_owned()];
+    row.extend(counts.map(|count| count.to_string()));
+    row.extend([stats.mean_ms, stats.longest_ms].map(|ms| ms.map(duration).unwrap_or_default()));
+    row
+}
+
+fn schedule_row(schedule: &Schedule) -> Vec<String> {
+    let last = schedule.last_run.map_or_else(|| "never".into(), local_time);
+    let next = if schedule.next_run <= Timestamp::now() { "due now".into() } else { local_time(schedule.next_run) };
+    vec![schedule.kind.into(), last, next]
+}
