@@ -1,0 +1,3 @@
+//! End-to-end tests of the real `hansard` binary, with a module for each topic.
+
+mod real_agents;

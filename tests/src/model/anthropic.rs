@@ -1,0 +1,54 @@
+//! An answer as the Anthropic Messages API streams it to Claude Code.
+
+use serde_json::{Value, json};
+
+use super::Answer;
+
+pub fn events(answer: &Answer, id: &str) -> Vec<Value> {
+    // As in the real API, the count of output is only a placeholder until the end.
+    let usage = json!({
+        "input_tokens": answer.usage.input,
+        "cache_read_input_tokens": answer.usage.cache_read,
+        "cache_creation_input_tokens": answer.usage.cache_write,
+        "output_tokens": 1,
+    });
+    let message = json!({
+        "id": format!("msg_{id}"),
+        "type": "message",
+        "role": "assistant",
+        "model": "claude-sonnet-4-5",
+        "content": [],
+        "usage": usage,
+    });
+
+    let mut events = vec![json!({ "type": "message_start", "message": message })];
+    for (index, (empty, delta)) in blocks(answer, id).enumerate() {
+        events.extend([
+            json!({ "type": "content_block_start", "index": index, "content_block": empty }),
+            json!({ "type": "content_block_delta", "index": index, "delta": delta }),
+            json!({ "type": "content_block_stop", "index": index }),
+        ]);
+    }
+    let stop_reason = if answer.command.is_some() { "tool_use" } else { "end_turn" };
+    let usage = json!({ "output_tokens": answer.usage.output });
+    events.push(json!({ "type": "message_delta", "delta": { "stop_reason": stop_reason }, "usage": usage }));
+    events.push(json!({ "type": "message_stop" }));
+    events
+}
+
+/// Each block as it opens, and the delta that fills it.
+fn blocks(answer: &Answer, id: &str) -> impl Iterator<Item = (Value, Value)> {
+    let thinking = answer.thinking.as_ref().map(|text| {
+        let empty = json!({ "type": "thinking", "thinking": "", "signature": "bWFkZSB1cA==" });
+        (empty, json!({ "type": "thinking_delta", "thinking": text }))
+    });
+    let text = answer.text.as_ref().map(|text| {
+        let empty = json!({ "type": "text", "text": "" });
+        (empty, json!({ "type": "text_delta", "text": text }))
+    });
+    let command = answer.command.as_ref().map(|command| {
+        let empty = json!({ "type": "tool_use", "id": format!("toolu_{id}"), "name": "Bash", "input": {} });
+        (empty, json!({ "type": "input_json_delta", "partial_json": json!({ "command": command }).to_string() }))
+    });
+    [thinking, text, command].into_iter().flatten()
+}

@@ -1,0 +1,109 @@
+//! A model on loopback that gives the answers a test has lined up, so that the real agents run with no account.
+
+mod anthropic;
+mod http;
+mod openai;
+
+use std::collections::VecDeque;
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread;
+
+pub use self::http::Request;
+use crate::records::Tokens;
+
+/// What the model says to one request.
+#[derive(Clone, Debug, Default)]
+pub struct Answer {
+    pub thinking: Option<String>,
+    pub text: Option<String>,
+    /// A shell command to run. The agent then asks again, with the output.
+    pub command: Option<String>,
+    pub usage: Tokens,
+}
+
+/// Speaks the Anthropic Messages API and the OpenAI Responses API, both streaming, until it is dropped.
+pub struct ScriptedModel {
+    address: SocketAddr,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    script: VecDeque<Answer>,
+    requests: Vec<Request>,
+    served: Tokens,
+    stopped: bool,
+}
+
+impl ScriptedModel {
+    pub fn start() -> Self {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("loopback is up");
+        let address = listener.local_addr().expect("a listener has an address");
+        let state = Arc::default();
+        let shared = Arc::clone(&state);
+        thread::spawn(move || accept(&listener, &shared));
+        Self { address, state }
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    /// The variables that make a program send here whatever it would have sent to other hosts. Such requests are
+    /// recorded and refused.
+    pub fn proxy_variables(&self) -> [(&'static str, String); 3] {
+        [("HTTP_PROXY", self.url()), ("HTTPS_PROXY", self.url()), ("NO_PROXY", "127.0.0.1,localhost".to_owned())]
+    }
+
+    /// Lines up answers for the next requests. A request that finds none is refused.
+    pub fn script(&self, answers: impl IntoIterator<Item = Answer>) {
+        lock(&self.state).script.extend(answers);
+    }
+
+    /// The requests received since the last call, oldest first.
+    pub fn take_requests(&self) -> Vec<Request> {
+        std::mem::take(&mut lock(&self.state).requests)
+    }
+
+    /// The usage of every answer given so far.
+    pub fn served(&self) -> Tokens {
+        lock(&self.state).served
+    }
+}
+
+impl Drop for ScriptedModel {
+    fn drop(&mut self) {
+        lock(&self.state).stopped = true;
+        // Wakes the thread that waits for a connection.
+        drop(TcpStream::connect(self.address));
+    }
+}
+
+fn accept(listener: &TcpListener, state: &Arc<Mutex<State>>) {
+    for stream in listener.incoming().flatten().take_while(|_| !lock(state).stopped) {
+        let state = Arc::clone(state);
+        // Agents open connections ahead of need and may never use them, so each has a thread and may fail.
+        thread::spawn(move || serve(&stream, &state));
+    }
+}
+
+fn serve(stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
+    let request = http::read_request(stream)?;
+    let mut state = lock(state);
+    state.requests.push(request.clone());
+    let events = match (request.method.as_str(), request.target.as_str()) {
+        ("POST", "/v1/messages") => anthropic::events,
+        ("POST", "/v1/responses") => openai::events,
+        _ => return http::refuse(stream, "the scripted model does not serve this"),
+    };
+    let Some(answer) = state.script.pop_front() else { return http::refuse(stream, "the script has no more answers") };
+    state.served += answer.usage;
+    // Hansard counts an answer once by its id, so ids must differ between models too.
+    http::send_events(stream, &events(&answer, &format!("{:032x}", fastrand::u128(..))))
+}
+
+fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
+    state.lock().expect("no thread panics with the model's state")
+}
