@@ -4,6 +4,7 @@
 //! These are test tools, so they panic with the evidence where a library would return an error.
 
 pub mod binary;
+pub mod corpus;
 pub mod model;
 mod process;
 pub mod records;
