@@ -8,6 +8,7 @@
 //! The whole API blocks, and must not be called from async code.
 
 mod attempt;
+mod clock;
 mod control;
 mod database;
 mod doorbell;
@@ -25,6 +26,7 @@ mod waiting;
 mod worker;
 
 pub use attempt::Verdict;
+pub use clock::Now;
 pub use doorbell::Doorbell;
 pub use error::Error;
 pub use job::{Import, Job, JobId, Priority, Scope, SourceRoot};

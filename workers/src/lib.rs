@@ -1,1 +1,76 @@
-//! Hansard's worker process and its job handlers.
+//! The worker process: it takes one lane's jobs from the queue, and has a module for each kind.
+
+mod compact;
+mod import;
+mod index;
+mod priority;
+mod prune;
+mod rebuild;
+mod watchdog;
+mod workshop;
+
+use std::io;
+use std::thread;
+use std::time::Duration;
+
+use hansard_config::Paths;
+use hansard_queue::{Job, Lane, StopSignal, WorkerOptions, run_worker};
+use nix::sys::stat::{Mode, umask};
+
+pub use import::selection;
+use watchdog::{Pulse, Watchdog};
+use workshop::Workshop;
+
+/// Starting again takes milliseconds, and a worker that has gone holds no memory.
+const IDLE_EXIT: Duration = Duration::from_secs(20);
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error(transparent)]
+    Archive(#[from] hansard_archive::Error),
+    #[error(transparent)]
+    Queue(#[from] hansard_queue::Error),
+    #[error(transparent)]
+    Source(#[from] hansard_harnesses::UnknownSource),
+    #[error("{}: {}", .0.path.display(), .0.error)]
+    File(hansard_archive::Failure),
+}
+
+/// How far a handler got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Reached {
+    End,
+    Checkpoint,
+}
+
+impl Reached {
+    fn end_if(finished: bool) -> Reached {
+        if finished { Reached::End } else { Reached::Checkpoint }
+    }
+}
+
+/// Works on a lane until it is idle, gets SIGTERM, or its standard input closes.
+pub fn run(paths: &Paths, lane: Lane) -> Result<(), hansard_queue::Error> {
+    // Before any thread starts, as on Linux each has a priority of its own.
+    priority::lower();
+    umask(Mode::S_IRWXG | Mode::S_IRWXO);
+    let stop = StopSignal::default();
+    let orphaned = stop.clone();
+    thread::spawn(move || {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        orphaned.stop();
+    });
+    let mut watchdog = Watchdog::new(paths.clone(), stop.clone());
+    let options = WorkerOptions { idle_exit: Some(IDLE_EXIT), stop };
+    run_worker(&paths.queue_dir(), lane, options, move |job, context| watchdog.run(job, context)).map(drop)
+}
+
+fn handle(job: &Job, workshop: &mut Workshop, pulse: &Pulse) -> Result<Reached, Error> {
+    match job {
+        Job::Import(import) => import::run(import, workshop, pulse),
+        Job::Index => index::run(workshop, pulse),
+        Job::Rebuild { since } => rebuild::run(*since, workshop),
+        Job::Compact => compact::run(workshop, pulse),
+        Job::PruneJobs => prune::run(workshop),
+    }
+}

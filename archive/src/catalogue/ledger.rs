@@ -1,0 +1,326 @@
+//! Enters parsed records into the catalogue, each message and each model request once.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
+
+use hansard_harnesses::{Fact, Key, Kind, LineCount, SessionName, Start, Tokens};
+use rusqlite::{Connection, params};
+
+use super::family::{self, FamilyId, Rows};
+use super::tally::{self, Counted, TOKEN_COLUMNS, Tally, tokens_at};
+use super::{FileId, SessionId, Sql, VersionId, backlog, folders};
+use crate::git::remote_name;
+use crate::{Result, mask};
+
+/// The longest title that is kept, in characters.
+const LONGEST_TITLE: usize = 200;
+
+/// Where a record is.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub version: VersionId,
+    pub start: u64,
+    pub length: u64,
+}
+
+pub struct MessageRow {
+    pub key: Key,
+    pub place: Place,
+    pub part: usize,
+    pub kind: Kind,
+    pub time: Option<i64>,
+    /// Of the text, to notice a message that a rewrite has changed.
+    pub digest: i16,
+    pub lines: LineCount,
+    pub opening: Option<String>,
+}
+
+pub struct RequestRow {
+    pub key: Key,
+    pub time: Option<i64>,
+    pub model: String,
+    pub tokens: Tokens,
+}
+
+/// What one transaction has done to a session.
+#[derive(Default)]
+struct Touched {
+    family: Option<FamilyId>,
+    tally: Tally,
+    opened_at: Option<i64>,
+    first_own_at: Option<i64>,
+    has_copies: bool,
+    /// A message was replaced, so the figures and the index need making again.
+    changed: bool,
+    files: BTreeSet<FileId>,
+    to_index: BTreeMap<VersionId, Range<u64>>,
+}
+
+/// Lives as long as one transaction. Sums are kept here and written once, by [`Ledger::close`].
+#[derive(Default)]
+pub struct Ledger {
+    sessions: HashMap<String, SessionId>,
+    touched: BTreeMap<SessionId, Touched>,
+    models: HashMap<String, i64>,
+    /// The folders of new sessions, where git may know more than the catalogue.
+    pub new_folders: BTreeSet<String>,
+}
+
+impl Ledger {
+    /// Finds or makes a session, and notes that `file` is one of its files if given.
+    pub fn session(
+        &mut self,
+        db: &Connection,
+        source: &str,
+        name: &SessionName,
+        file: Option<FileId>,
+    ) -> Result<SessionId> {
+        let public_id = format!("{:016x}", Key::of(source).with(&name.native_id).with(&name.scope).0);
+        let id = match self.sessions.get(&public_id) {
+            Some(id) => *id,
+            None => {
+                let known = db
+                    .first("SELECT id, family FROM sessions WHERE public_id = ?", [&public_id], |row| row.try_into())?;
+                let (id, family) = known.map(Ok).unwrap_or_else(|| {
+                    let sql = "INSERT INTO sessions (public_id, source, native_id, scope) VALUES (?, ?, ?, ?)";
+                    db.run(sql, [&public_id, source, &name.native_id, &name.scope])
+                        .map(|_| (db.last_insert_rowid(), None))
+                })?;
+                self.touched.insert(id, Touched { family, ..Touched::default() });
+                *self.sessions.entry(public_id).or_insert(id)
+            }
+        };
+        self.touch(id).files.extend(file);
+        Ok(id)
+    }
+
+    fn touch(&mut self, session: SessionId) -> &mut Touched {
+        self.touched.get_mut(&session).expect("ids come from `session`")
+    }
+
+    /// Notes the earliest time of any record, conversation or not.
+    pub fn opened(&mut self, session: SessionId, time: Option<i64>) {
+        let touched = self.touch(session);
+        touched.opened_at = earliest(touched.opened_at, time);
+    }
+
+    pub fn add_fact(
+        &mut self,
+        db: &Connection,
+        session: SessionId,
+        version: VersionId,
+        time: Option<i64>,
+        fact: &Fact,
+    ) -> Result<()> {
+        match fact {
+            Fact::Start(start) => self.add_start(db, session, time, start)?,
+            Fact::Title(rank, title) => drop(db.run(
+                "UPDATE sessions SET title = ?2, title_rank = ?3, title_version = ?4 WHERE id = ?1 AND (?3, ?4) >= (title_rank, title_version)",
+                params![session, one_line(&mask(title)), *rank as u8, version],
+            )?),
+            Fact::TitleAt(key, title) => {
+                db.run("REPLACE INTO titles_at VALUES (?, ?, ?)", params![key.0, session, one_line(&mask(title))])?;
+            }
+            Fact::Parent(relation, parent) => {
+                db.run("UPDATE sessions SET relation = ?, parent = ? WHERE id = ?", params![*relation as u8, parent, session])?;
+                family::unsettle(db, session)?;
+            }
+            Fact::PointsInto(other) => {
+                db.run("UPDATE sessions SET points_into = ?1 WHERE id = ?2 AND native_id != ?1", params![other, session])?;
+            }
+            Fact::Landmark(key) => {
+                if family::add_landmark(db, session, *key)? {
+                    let joined = family::of(db, session)?;
+                    for member in db.column::<SessionId>("SELECT id FROM sessions WHERE family = ?", [joined])? {
+                        self.touched.entry(member).and_modify(|touched| touched.family = joined);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Of a session's files, the one that starts first is believed, and the others fill in what it lacks.
+    fn add_start(&mut self, db: &Connection, session: SessionId, time: Option<i64>, start: &Start) -> Result<()> {
+        let remote = start.remote.as_deref().map(remote_name);
+        db.run(
+            "UPDATE sessions SET cwd = coalesce(iif(?2 < start_at, ?3, NULL), cwd, ?3),
+                 branch = coalesce(iif(?2 < start_at, ?4, NULL), branch, ?4),
+                 remote = coalesce(iif(?2 < start_at, ?5, NULL), remote, ?5),
+                 start_at = coalesce(min(start_at, ?2), start_at, ?2) WHERE id = ?1",
+            params![session, time, start.cwd, start.branch, remote],
+        )?;
+        if let Some(cwd) = &start.cwd
+            && folders::note(db, cwd, remote.as_deref())?
+        {
+            self.new_folders.insert(cwd.clone());
+        }
+        Ok(())
+    }
+
+    /// Returns whether the message is new to the archive, and so belongs in the index.
+    pub fn add_message(&mut self, db: &Connection, session: SessionId, row: &MessageRow) -> Result<bool> {
+        let MessageRow { key, place, kind, time, lines, .. } = *row;
+        let owned = !self.is_copy(db, session, Rows::Messages, key)?;
+        let touched = self.touch(session);
+        touched.tally.listed = true;
+        if !write_message(
+            db,
+            "INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            session,
+            row,
+            owned,
+        )? {
+            touched.changed |= replace_message(db, session, row)?;
+            return Ok(false);
+        }
+        touched.has_copies |= !owned;
+        if owned {
+            touched.tally.add_message(&Counted {
+                key,
+                kind,
+                time,
+                start: place.start,
+                lines,
+                opening: row.opening.as_deref(),
+            });
+            touched.first_own_at = earliest(touched.first_own_at, time);
+            touched.to_index.entry(place.version).or_insert(place.start..0).end = place.start + 1;
+        }
+        Ok(owned)
+    }
+
+    pub fn add_request(&mut self, db: &Connection, session: SessionId, row: &RequestRow) -> Result<()> {
+        let model = self.model(db, &row.model)?;
+        let Tokens { input, cache_read, cache_write, cache_write_1h, output } = row.tokens;
+        let write = |sql, owned| {
+            db.run(
+                sql,
+                params![
+                    session,
+                    row.key.0,
+                    row.time,
+                    model,
+                    input,
+                    cache_read,
+                    cache_write,
+                    cache_write_1h,
+                    output,
+                    owned
+                ],
+            )
+        };
+        let mut owned = !self.is_copy(db, session, Rows::Requests, row.key)?;
+        let touched = self.touch(session);
+        if write("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", owned)? == 1 {
+            touched.has_copies |= !owned;
+        } else {
+            let sql = format!(
+                "SELECT owned, model, {TOKEN_COLUMNS} FROM requests WHERE session = ? AND key = ? AND output < ?"
+            );
+            let partial =
+                db.first(&sql, [session, row.key.0, output], |row| Ok((row.get(0)?, row.get(1)?, tokens_at(row, 2)?)))?;
+            let Some((was_owned, old_model, old_tokens)) = partial else { return Ok(()) };
+            owned = was_owned;
+            write("REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", owned)?;
+            if owned {
+                touched.tally.add_request(old_model, old_tokens, -1);
+            }
+        }
+        if owned {
+            touched.tally.add_request(model, row.tokens, 1);
+        }
+        Ok(())
+    }
+
+    /// A copy is left to whoever had it first until the family is settled, so totals are right all along.
+    fn is_copy(&mut self, db: &Connection, session: SessionId, rows: Rows, key: Key) -> Result<bool> {
+        self.touch(session).family.map_or(Ok(false), |family| family::relative_has(db, family, session, rows, key))
+    }
+
+    fn model(&mut self, db: &Connection, name: &str) -> Result<i64> {
+        if let Some(id) = self.models.get(name) {
+            return Ok(*id);
+        }
+        let id = match db.value("SELECT id FROM models WHERE name = ?", [name])? {
+            Some(id) => id,
+            None => db.run("INSERT INTO models (name) VALUES (?)", [name]).map(|_| db.last_insert_rowid())?,
+        };
+        Ok(*self.models.entry(name.to_owned()).or_insert(id))
+    }
+
+    /// Writes the sums, and returns the backlog rows that cover the messages which were new.
+    pub fn close(self, db: &Connection) -> Result<Vec<i64>> {
+        let mut stretches = Vec::new();
+        for (session, touched) in self.touched {
+            for file in touched.files {
+                db.run("INSERT OR IGNORE INTO session_files VALUES (?, ?)", [session, file])?;
+            }
+            if let Some(time) = touched.opened_at {
+                db.run(
+                    "UPDATE sessions SET opened_at = ?2, unsettled = family IS NOT NULL, updated_at = iif(last_key IS NULL, ?2, updated_at)
+                     WHERE id = ?1 AND coalesce(opened_at > ?2, 1)",
+                    [session, time],
+                )?;
+            }
+            touched.tally.save(db, session)?;
+            for (version, range) in touched.to_index {
+                stretches.push(backlog::add(db, session, version, range)?);
+            }
+            if touched.has_copies || touched.changed {
+                family::unsettle(db, session)?;
+            } else if let (Some(_), Some(time)) = (touched.family, touched.first_own_at) {
+                family::note_own_message(db, session, time)?;
+            }
+            if touched.changed {
+                tally::recount(db, session)?;
+                backlog::redo(db, session)?;
+            }
+        }
+        Ok(stretches)
+    }
+}
+
+fn write_message(db: &Connection, sql: &str, session: SessionId, row: &MessageRow, owned: bool) -> Result<bool> {
+    let MessageRow { key, place: Place { version, start, length }, part, kind, time, digest, lines, opening } = row;
+    let values = params![
+        session,
+        key.0,
+        version,
+        start,
+        length,
+        part,
+        *kind as u8,
+        time,
+        digest,
+        lines.added,
+        lines.removed,
+        owned,
+        opening
+    ];
+    Ok(db.run(sql, values)? == 1)
+}
+
+/// Chooses between two sightings of a message: the same text keeps its first place, and changed text takes the later
+/// version's. Returns whether the text changed.
+fn replace_message(db: &Connection, session: SessionId, row: &MessageRow) -> Result<bool> {
+    let sql = "SELECT version, start, length, digest, owned FROM messages WHERE session = ? AND key = ?";
+    let stored: Option<(VersionId, u64, u64, i16, bool)> = db.first(sql, [session, row.key.0], |row| row.try_into())?;
+    let Some((version, start, length, digest, owned)) = stored else { return Ok(false) };
+    let has_grown = (version, start) == (row.place.version, row.place.start) && length < row.place.length;
+    let changed = has_grown || (digest != row.digest && version < row.place.version);
+    let moved = digest == row.digest && row.place.version < version;
+    if changed || moved {
+        write_message(db, "REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", session, row, owned)?;
+    }
+    Ok(changed || moved)
+}
+
+fn earliest(one: Option<i64>, other: Option<i64>) -> Option<i64> {
+    one.into_iter().chain(other).min()
+}
+
+/// The first line of masked text, short enough for a title.
+pub fn one_line(text: &str) -> String {
+    text.trim().lines().next().unwrap_or_default().trim_end().chars().take(LONGEST_TITLE).collect()
+}

@@ -1,0 +1,36 @@
+//! Single numbers that say how far work has come.
+
+use rusqlite::{Connection, params};
+
+use super::Sql;
+use crate::Result;
+
+pub enum Mark<'a> {
+    /// How many files the last pass over the agents' homes has yet to import.
+    FilesLeft,
+    /// Set once a home has been imported whole.
+    FirstPass { source: &'a str, home: &'a str },
+    /// The version of the parser that made a source's rows.
+    Parser { source: &'a str },
+}
+
+impl Mark<'_> {
+    fn name(&self) -> String {
+        match self {
+            Mark::FilesLeft => "files left".to_owned(),
+            Mark::FirstPass { source, home } => format!("first pass {source} {home}"),
+            Mark::Parser { source } => format!("parser {source}"),
+        }
+    }
+
+    pub fn get(&self, db: &Connection) -> Result<u64> {
+        Ok(db.value("SELECT value FROM marks WHERE name = ?", [self.name()])?.unwrap_or(0))
+    }
+
+    pub fn set(&self, db: &Connection, value: u64) -> Result<()> {
+        if self.get(db)? != value {
+            db.run("REPLACE INTO marks VALUES (?, ?)", params![self.name(), value])?;
+        }
+        Ok(())
+    }
+}

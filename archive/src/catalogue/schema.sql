@@ -1,0 +1,61 @@
+-- Where the originals are. These tables repeat the packs' manifests, plus how far each version has been parsed.
+CREATE TABLE packs (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, size INTEGER NOT NULL);
+CREATE TABLE replaced_packs (name TEXT);
+CREATE TABLE chunks (hash BLOB, pack INTEGER, at INTEGER, stored INTEGER, length INTEGER, sealed INTEGER,
+    PRIMARY KEY (hash, pack)) WITHOUT ROWID;
+CREATE INDEX chunks_by_pack ON chunks (pack);
+CREATE TABLE extents (version INTEGER, start INTEGER, pack INTEGER, length INTEGER, hash BLOB, within INTEGER,
+    PRIMARY KEY (version, start, pack)) WITHOUT ROWID;
+CREATE INDEX extents_by_pack ON extents (pack);
+CREATE TABLE files (id INTEGER PRIMARY KEY, source TEXT, name TEXT, UNIQUE (source, name));
+CREATE TABLE versions (id INTEGER PRIMARY KEY, file INTEGER, number INTEGER, home TEXT, relative TEXT,
+    base INTEGER, shared INTEGER, length INTEGER,
+    size INTEGER, modified INTEGER, changed INTEGER, inode INTEGER, whole INTEGER,
+    parsed INTEGER DEFAULT 0, lines INTEGER DEFAULT 0, skipping INTEGER DEFAULT 0, state BLOB,
+    pending INTEGER DEFAULT 1, UNIQUE (file, number));
+CREATE INDEX pending_versions ON versions (modified) WHERE pending;
+
+-- What the originals say. A session's figures cover the rows that it owns: a copy belongs to its original's session.
+CREATE TABLE sessions (id INTEGER PRIMARY KEY, public_id TEXT UNIQUE, source TEXT, native_id TEXT, scope TEXT,
+    listed INTEGER DEFAULT 0, updated_at INTEGER, started_at INTEGER, opened_at INTEGER,
+    messages INTEGER DEFAULT 0, user_messages INTEGER DEFAULT 0, replies INTEGER DEFAULT 0,
+    tool_calls INTEGER DEFAULT 0, added INTEGER DEFAULT 0, removed INTEGER DEFAULT 0,
+    parent TEXT, relation INTEGER, copied_from TEXT, points_into TEXT,
+    family INTEGER, diverged_at INTEGER, unsettled INTEGER DEFAULT 0,
+    cwd TEXT, branch TEXT, remote TEXT, start_at INTEGER,
+    title TEXT, title_rank INTEGER DEFAULT 0, title_version INTEGER DEFAULT 0,
+    opening TEXT, opening_time INTEGER, opening_start INTEGER, last_key INTEGER, last_start INTEGER);
+CREATE INDEX sessions_by_native_id ON sessions (native_id);
+CREATE INDEX sessions_by_time ON sessions (updated_at);
+CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
+CREATE INDEX sessions_by_family ON sessions (family) WHERE family IS NOT NULL;
+CREATE INDEX unsettled_sessions ON sessions (family) WHERE unsettled;
+CREATE TABLE session_files (session INTEGER, file INTEGER, PRIMARY KEY (session, file)) WITHOUT ROWID;
+CREATE TABLE messages (session INTEGER, key INTEGER, version INTEGER, start INTEGER, length INTEGER, part INTEGER,
+    kind INTEGER, time INTEGER, digest INTEGER, added INTEGER, removed INTEGER, owned INTEGER, opening TEXT,
+    PRIMARY KEY (session, key)) WITHOUT ROWID;
+CREATE TABLE requests (session INTEGER, key INTEGER, time INTEGER, model INTEGER,
+    input INTEGER, cache_read INTEGER, cache_write INTEGER, cache_write_1h INTEGER, output INTEGER, owned INTEGER,
+    PRIMARY KEY (session, key)) WITHOUT ROWID;
+CREATE TABLE models (id INTEGER PRIMARY KEY, name TEXT UNIQUE);
+CREATE TABLE landmarks (key INTEGER, session INTEGER, PRIMARY KEY (key, session)) WITHOUT ROWID;
+CREATE TABLE titles_at (key INTEGER PRIMARY KEY, session INTEGER, title TEXT);
+CREATE INDEX titles_by_session ON titles_at (session);
+CREATE TABLE folders (path TEXT PRIMARY KEY, root TEXT, remote TEXT, reported_remote TEXT) WITHOUT ROWID;
+
+-- Running sums, so that no report reads every session.
+CREATE TABLE session_tokens (session INTEGER, model INTEGER, requests INTEGER,
+    input INTEGER, cache_read INTEGER, cache_write INTEGER, cache_write_1h INTEGER, output INTEGER,
+    PRIMARY KEY (session, model)) WITHOUT ROWID;
+CREATE TABLE source_tokens (source TEXT, model INTEGER, requests INTEGER,
+    input INTEGER, cache_read INTEGER, cache_write INTEGER, cache_write_1h INTEGER, output INTEGER,
+    PRIMARY KEY (source, model)) WITHOUT ROWID;
+CREATE TABLE source_totals (source TEXT PRIMARY KEY, sessions INTEGER, user_messages INTEGER, tool_calls INTEGER,
+    added INTEGER, removed INTEGER) WITHOUT ROWID;
+
+-- Work that is left, and what went wrong.
+CREATE TABLE backlog (id INTEGER PRIMARY KEY AUTOINCREMENT, session INTEGER, version INTEGER, start INTEGER, end INTEGER);
+CREATE TABLE problems (file INTEGER, kind INTEGER, detail TEXT, line INTEGER, count INTEGER,
+    PRIMARY KEY (file, kind, detail, line)) WITHOUT ROWID;
+CREATE TABLE failures (path TEXT PRIMARY KEY, error TEXT, attempts INTEGER, retry_at INTEGER) WITHOUT ROWID;
+CREATE TABLE marks (name TEXT PRIMARY KEY, value INTEGER) WITHOUT ROWID;

@@ -1,0 +1,122 @@
+//! Files, their versions, and how far each has been parsed.
+
+use hansard_harnesses::Fingerprint;
+use rusqlite::{Connection, Row, params};
+
+use super::{FileId, Sql, VersionId};
+use crate::originals::Version;
+use crate::{Error, Result};
+
+const SELECT: &str = "SELECT v.id, file, source, name, number, home, relative, base, shared, length,
+    size, modified, changed, inode, whole, parsed, lines, skipping, state
+    FROM versions v JOIN files f ON f.id = v.file";
+
+#[derive(Clone, Debug)]
+pub struct VersionRow {
+    pub id: VersionId,
+    pub file: FileId,
+    pub version: Version,
+    pub checkpoint: Checkpoint,
+}
+
+/// Where parsing carries on.
+#[derive(Clone, Debug, Default)]
+pub struct Checkpoint {
+    pub parsed: u64,
+    /// The line ends before `parsed`.
+    pub lines: u64,
+    /// Whether `parsed` is inside a line that is too long to read.
+    pub skipping: bool,
+    pub state: Option<Vec<u8>>,
+}
+
+fn read(row: &Row) -> rusqlite::Result<VersionRow> {
+    let version = Version {
+        source: row.get(2)?,
+        name: row.get(3)?,
+        number: row.get(4)?,
+        home: row.get(5)?,
+        relative: row.get(6)?,
+        base: row.get(7)?,
+        shared: row.get(8)?,
+        length: row.get(9)?,
+        fingerprint: fingerprint_at(row, 10)?,
+        whole: row.get(14)?,
+    };
+    let checkpoint =
+        Checkpoint { parsed: row.get(15)?, lines: row.get(16)?, skipping: row.get(17)?, state: row.get(18)? };
+    Ok(VersionRow { id: row.get(0)?, file: row.get(1)?, version, checkpoint })
+}
+
+pub fn fingerprint_at(row: &Row, first: usize) -> rusqlite::Result<Fingerprint> {
+    let inode = row.get::<_, i64>(first + 3)? as u64;
+    Ok(Fingerprint { size: row.get(first)?, modified: row.get(first + 1)?, changed: row.get(first + 2)?, inode })
+}
+
+pub fn get(db: &Connection, id: VersionId) -> Result<VersionRow> {
+    db.first(&format!("{SELECT} WHERE v.id = ?"), [id], read)?.ok_or(Error::NoCatalogue)
+}
+
+/// Oldest first.
+pub fn of_file(db: &Connection, file: FileId) -> Result<Vec<VersionRow>> {
+    db.all(&format!("{SELECT} WHERE file = ? ORDER BY number"), [file], read)
+}
+
+/// The newest version that was read at this path, else the newest that was read anywhere.
+pub fn nearest(db: &Connection, source: &str, name: &str, home: &str, relative: &str) -> Result<Option<VersionRow>> {
+    let sql =
+        format!("{SELECT} WHERE source = ? AND name = ? ORDER BY home = ? AND relative = ? DESC, number DESC LIMIT 1");
+    db.first(&sql, [source, name, home, relative], read)
+}
+
+/// Newest first.
+pub fn pending(db: &Connection) -> Result<Vec<(VersionId, FileId, u64)>> {
+    let sql = "SELECT id, file, length - parsed FROM versions WHERE pending ORDER BY modified DESC";
+    db.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))
+}
+
+pub fn any_pending(db: &Connection) -> Result<bool> {
+    db.any("SELECT 1 FROM versions WHERE pending", [])
+}
+
+pub fn file_id(db: &Connection, source: &str, name: &str) -> Result<FileId> {
+    match db.value("SELECT id FROM files WHERE source = ? AND name = ?", [source, name])? {
+        Some(id) => Ok(id),
+        None => {
+            db.run("INSERT INTO files (source, name) VALUES (?, ?)", [source, name]).map(|_| db.last_insert_rowid())
+        }
+    }
+}
+
+pub fn next_number(db: &Connection, file: FileId) -> Result<u32> {
+    Ok(db.value("SELECT max(number) FROM versions WHERE file = ?", [file])?.unwrap_or(0) + 1)
+}
+
+/// Records a version or what it has grown to. Packs can be catalogued in any order, so it never shrinks.
+pub fn save(db: &Connection, file: FileId, version: &Version) -> Result<VersionId> {
+    let Version { number, home, relative, base, shared, length, fingerprint, whole, .. } = version;
+    let Fingerprint { size, modified, changed, inode } = *fingerprint;
+    db.run(
+        "INSERT INTO versions (file, number, home, relative, base, shared, length, size, modified, changed, inode, whole)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
+         ON CONFLICT DO UPDATE SET pending = pending OR ?7 > length,
+             length = ?7, size = ?8, modified = ?9, changed = ?10, inode = ?11, whole = ?12 WHERE ?7 >= length",
+        params![file, number, home, relative, base, shared, length, size, modified, changed, inode as i64, whole],
+    )?;
+    db.value("SELECT id FROM versions WHERE file = ? AND number = ?", params![file, number])?.ok_or(Error::NoCatalogue)
+}
+
+/// `pending` means that stored bytes still wait to be parsed, other than a half-written last line.
+pub fn save_checkpoint(db: &Connection, id: VersionId, checkpoint: &Checkpoint, pending: bool) -> Result<()> {
+    let Checkpoint { parsed, lines, skipping, state } = checkpoint;
+    let sql = "UPDATE versions SET parsed = ?, lines = ?, skipping = ?, state = ?, pending = ? WHERE id = ?";
+    db.run(sql, params![parsed, lines, skipping, state, pending, id]).map(drop)
+}
+
+pub fn parse_again(db: &Connection, file: FileId) -> Result<()> {
+    db.run(
+        "UPDATE versions SET parsed = 0, lines = 0, skipping = 0, state = NULL, pending = 1 WHERE file = ?",
+        [file],
+    )?;
+    super::problems::clear(db, file)
+}

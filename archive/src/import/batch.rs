@@ -1,0 +1,114 @@
+//! Parsed records, held until a thread takes the catalogue's lock to enter them all at once.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use hansard_harnesses::{Fact, Key, Kind, Record, SessionName};
+
+use super::shared::Shared;
+use crate::catalogue::ledger::{MessageRow, Place, RequestRow, one_line};
+use crate::catalogue::versions::VersionRow;
+use crate::catalogue::{SessionId, problems};
+use crate::index::Document;
+use crate::{Result, mask};
+
+#[derive(Default)]
+struct OfSession {
+    opened_at: Option<i64>,
+    facts: Vec<(Option<i64>, Fact)>,
+    /// Each with its masked text.
+    messages: Vec<(MessageRow, String)>,
+    requests: Vec<RequestRow>,
+}
+
+#[derive(Default)]
+pub struct Batch {
+    /// `None` is the file's own session.
+    sessions: HashMap<Option<SessionName>, OfSession>,
+    /// By line.
+    pub damage: Vec<(u64, String)>,
+    unknown: Vec<(u64, String)>,
+}
+
+impl Batch {
+    /// `part` counts the messages at this place.
+    pub fn add(&mut self, record: Record, own: Option<&SessionName>, place: Place, line: u64, part: &mut usize) {
+        let Record { session, time, messages, usage, facts, unknown } = record;
+        self.unknown.extend(unknown.map(|record_type| (line, record_type)));
+        let batch = self.sessions.entry(session.filter(|name| Some(name) != own)).or_default();
+        batch.opened_at = batch.opened_at.into_iter().chain(time).min();
+        batch.facts.extend(facts.into_iter().map(|fact| (time, fact)));
+        for message in messages {
+            let digest = Key::of(message.text.trim()).0 as i16;
+            let text = match mask(&message.text) {
+                Cow::Owned(masked) => masked,
+                Cow::Borrowed(_) => message.text.into_owned(),
+            };
+            let opening = matches!(message.kind, Kind::Prompt | Kind::Task)
+                .then(|| one_line(&text))
+                .filter(|line| !line.is_empty());
+            let row = MessageRow {
+                key: message.key,
+                place,
+                part: *part,
+                kind: message.kind,
+                time,
+                digest,
+                lines: message.lines,
+                opening,
+            };
+            batch.messages.push((row, text));
+            *part += 1;
+        }
+        for usage in usage {
+            // Every block of a reply repeats its usage.
+            if !batch
+                .requests
+                .last()
+                .is_some_and(|last| last.key == usage.key && last.tokens.output >= usage.tokens.output)
+            {
+                batch.requests.push(RequestRow {
+                    key: usage.key,
+                    time,
+                    model: usage.model.into_owned(),
+                    tokens: usage.tokens,
+                });
+            }
+        }
+    }
+
+    /// Enters the batch. Returns the messages to index, and adds to `seen` the sessions that it had messages of.
+    pub fn enter(
+        self,
+        shared: &mut Shared,
+        row: &VersionRow,
+        own: Option<&SessionName>,
+        seen: &mut Vec<SessionId>,
+    ) -> Result<Vec<Document>> {
+        let Shared { db, ledger, .. } = shared;
+        let mut documents = Vec::new();
+        for (name, mut batch) in self.sessions {
+            let Some(name) = name.as_ref().or(own) else { continue };
+            let has_messages = !batch.messages.is_empty();
+            let session = ledger.session(db, &row.version.source, name, has_messages.then_some(row.file))?;
+            if has_messages && !seen.contains(&session) {
+                seen.push(session);
+            }
+            ledger.opened(session, batch.opened_at);
+            // Facts go first, as they tell whose messages may be copies.
+            batch.facts.iter().try_for_each(|(time, fact)| ledger.add_fact(db, session, row.id, *time, fact))?;
+            for (message, text) in batch.messages.drain(..) {
+                if ledger.add_message(db, session, &message)? {
+                    let time = message.time.unwrap_or(row.version.fingerprint.modified_ms());
+                    documents.push(Document { session, key: message.key, kind: message.kind, time, text });
+                }
+            }
+            batch.requests.iter().try_for_each(|request| ledger.add_request(db, session, request))?;
+        }
+        self.damage.iter().try_for_each(|(line, detail)| problems::add_damage(db, row.file, *line, detail))?;
+        self.unknown
+            .iter()
+            .try_for_each(|(line, record_type)| problems::add_unknown(db, row.file, *line, record_type))?;
+        Ok(documents)
+    }
+}

@@ -1,0 +1,209 @@
+//! Reads one version a block at a time: first what is archived but not parsed, then what is new in the source.
+
+use std::io::Read;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use hansard_harnesses::{Layout, Parser, SessionName, SourceReader, is_complete, read_record};
+
+use super::batch::Batch;
+use super::resume::Resumed;
+use super::slice::Hand;
+use crate::catalogue::contents::BLOCK;
+use crate::catalogue::ledger::Place;
+use crate::catalogue::versions::{self, VersionRow};
+use crate::catalogue::{SessionId, packs, problems};
+use crate::originals::{Chunker, VersionPart};
+use crate::{Error, Result};
+
+/// A longer line, or side file, is archived but not read.
+pub const LONGEST_RECORD: usize = 128 << 20;
+
+pub struct OpenFile {
+    pub row: VersionRow,
+    pub sessions: Vec<SessionId>,
+    source: Option<(SourceReader, PathBuf)>,
+    layout: Layout,
+    own_session: Option<SessionName>,
+    parser: Box<dyn Parser>,
+    /// The version's bytes from the checkpoint on, as far as they have been read.
+    buffer: Vec<u8>,
+    chunker: Chunker,
+    /// Whether no pack mentions the version yet.
+    is_new: bool,
+    ended: bool,
+}
+
+impl OpenFile {
+    pub fn from_source(resumed: Resumed, path: PathBuf) -> Result<OpenFile> {
+        let mut file = OpenFile::from_archive(resumed.row)?;
+        (file.source, file.is_new, file.row.version.whole) = (Some((resumed.source, path)), resumed.is_new, false);
+        Ok(file)
+    }
+
+    pub fn from_archive(mut row: VersionRow) -> Result<OpenFile> {
+        let harness = hansard_harnesses::named(&row.version.source)?;
+        let info = harness.classify(&row.version.relative);
+        let (layout, own_session) = info.map_or((Layout::Opaque, None), |info| (info.layout, info.session));
+        match layout {
+            Layout::Lines => {}
+            Layout::Whole => row.checkpoint = Default::default(),
+            Layout::Opaque => row.checkpoint.parsed = row.version.length,
+        }
+        let parser = harness.parser(&row.version.relative, row.checkpoint.state.as_deref())?;
+        let (buffer, chunker) = (Vec::new(), Chunker::default());
+        Ok(OpenFile {
+            row,
+            sessions: Vec::new(),
+            source: None,
+            layout,
+            own_session,
+            parser,
+            buffer,
+            chunker,
+            is_new: false,
+            ended: false,
+        })
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.source.as_ref().map_or_else(|| self.row.version.path().into(), |(_, path)| path.clone())
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended
+    }
+
+    /// Reads, stores, enters and indexes one more block.
+    pub fn step(&mut self, hand: &mut Hand) -> Result<()> {
+        let (mut batch, searched) = (Batch::default(), self.buffer.len());
+        self.ended = !self.fill(hand, &mut batch)?;
+        hand.pace.advance((self.buffer.len() - searched) as u64);
+        let consumed = match self.layout {
+            Layout::Lines => self.parse_lines(searched, &mut batch, hand),
+            Layout::Whole if !self.row.checkpoint.skipping => self.parse_whole(&mut batch, hand)?,
+            Layout::Whole | Layout::Opaque => self.buffer.len(),
+        };
+        self.store(consumed, hand)?;
+        self.buffer.drain(..consumed);
+        self.row.checkpoint.parsed += consumed as u64;
+        if consumed > 0 {
+            // A giant line's room is given back before its text is indexed.
+            self.buffer.shrink_to(4 * BLOCK as usize);
+        }
+        let documents =
+            batch.enter(&mut hand.access.lock(), &self.row, self.own_session.as_ref(), &mut self.sessions)?;
+        documents.into_iter().try_for_each(|document| hand.index(document))
+    }
+
+    /// Adds a block to the buffer. Returns whether there may be more.
+    fn fill(&mut self, hand: &mut Hand, batch: &mut Batch) -> Result<bool> {
+        let start = self.row.checkpoint.parsed + self.buffer.len() as u64;
+        let stored = start..self.row.version.length.min(start + BLOCK);
+        if !stored.is_empty() {
+            self.fill_from_archive(stored.clone(), hand, batch)?;
+            return Ok(stored.end < self.row.version.length || self.source.is_some());
+        }
+        let Some((source, _)) = &mut self.source else { return Ok(false) };
+        self.buffer.reserve(source.fingerprint().size.saturating_sub(start).min(BLOCK) as usize + 1);
+        let read = source.take(BLOCK).read_to_end(&mut self.buffer).map_err(Error::Source)? as u64;
+        hand.work.bytes_read += read;
+        self.row.version.whole = read < BLOCK;
+        Ok(read == BLOCK)
+    }
+
+    /// Blanks stand in for a damaged chunk, so that it costs only its own records.
+    fn fill_from_archive(&mut self, range: Range<u64>, hand: &mut Hand, batch: &mut Batch) -> Result<()> {
+        let pieces = packs::locate(hand.access.lock().db, self.row.id, range)?;
+        for piece in pieces {
+            if let Err(error) = hand.reader.append(std::slice::from_ref(&piece), &mut self.buffer) {
+                batch.damage.push((self.row.checkpoint.lines + 1, error.to_string()));
+                self.buffer.resize(self.buffer.len() + piece.range.len(), b' ');
+            }
+        }
+        Ok(())
+    }
+
+    /// Parses the buffer's complete lines and returns their length. No line ends before `searched`.
+    fn parse_lines(&mut self, mut searched: usize, batch: &mut Batch, hand: &mut Hand) -> usize {
+        let mut start = 0;
+        while let Some(found) = memchr::memchr(b'\n', &self.buffer[searched..]) {
+            searched += found + 1;
+            if !std::mem::take(&mut self.row.checkpoint.skipping) {
+                self.parse(start..searched, batch, hand);
+            }
+            self.row.checkpoint.lines += 1;
+            start = searched;
+        }
+        let rest = start..self.buffer.len();
+        if self.row.checkpoint.skipping {
+            rest.end
+        } else if rest.len() > LONGEST_RECORD || self.ended && is_complete(&self.buffer[rest.clone()]) {
+            self.row.checkpoint.skipping = rest.len() > LONGEST_RECORD;
+            self.parse(rest.clone(), batch, hand);
+            rest.end
+        } else {
+            rest.start
+        }
+    }
+
+    fn parse_whole(&mut self, batch: &mut Batch, hand: &mut Hand) -> Result<usize> {
+        self.row.checkpoint.skipping = self.buffer.len() > LONGEST_RECORD;
+        if !self.ended && !self.row.checkpoint.skipping {
+            return Ok(0);
+        }
+        // What was wrong with it before, such as being half-written, no longer counts.
+        problems::clear(hand.access.lock().db, self.row.file)?;
+        self.parse(0..self.buffer.len(), batch, hand);
+        Ok(self.buffer.len())
+    }
+
+    fn parse(&mut self, range: Range<usize>, batch: &mut Batch, hand: &mut Hand) {
+        let start = self.row.checkpoint.parsed + range.start as u64;
+        let (place, line) =
+            (Place { version: self.row.id, start, length: range.len() as u64 }, self.row.checkpoint.lines + 1);
+        // A record that the version before had too is already entered, and is read only for the parser's state.
+        let is_new = start + place.length > self.row.version.shared;
+        let mut part = 0;
+        let damage = if range.len() > LONGEST_RECORD {
+            Some(format!("longer than {} MiB: archived, but not searchable or counted", LONGEST_RECORD >> 20))
+        } else {
+            hand.work.records_parsed += 1;
+            let mut accept = |record: hansard_harnesses::Record| {
+                if is_new {
+                    batch.add(record, self.own_session.as_ref(), place, line, &mut part);
+                }
+            };
+            read_record(&mut *self.parser, &self.buffer[range], &mut accept).map(|damage| damage.to_string())
+        };
+        batch.damage.extend(damage.filter(|_| is_new).map(|detail| (line, detail)));
+    }
+
+    /// Archives the buffer up to `end`, as far as the version lacks it.
+    fn store(&mut self, end: usize, hand: &mut Hand) -> Result<()> {
+        let version = &mut self.row.version;
+        if let Some(new) = self.buffer.get((version.length - self.row.checkpoint.parsed) as usize..end) {
+            self.chunker.push(version.length, new, &mut hand.access)?;
+            version.length += new.len() as u64;
+        }
+        Ok(())
+    }
+
+    /// Puts all that was read into the slice's pack, a half-written line too, and saves the checkpoint.
+    pub fn checkpoint(&mut self, hand: &mut Hand, gave_up: bool) -> Result<()> {
+        self.store(self.buffer.len(), hand)?;
+        let extents = self.chunker.finish(&mut hand.access)?;
+        self.row.checkpoint.state = Some(self.parser.state());
+        let mut shared = hand.access.lock();
+        if !extents.is_empty() || self.is_new {
+            self.is_new = false;
+            shared.add_part(self.row.id, VersionPart { version: self.row.version.clone(), extents })?;
+        }
+        let super::shared::Shared { db, ledger, .. } = &mut *shared;
+        if let Some(name) = &self.own_session {
+            ledger.session(db, &self.row.version.source, name, Some(self.row.file))?;
+        }
+        versions::save(db, self.row.file, &self.row.version)?;
+        versions::save_checkpoint(db, self.row.id, &self.row.checkpoint, !self.ended && !gave_up)
+    }
+}

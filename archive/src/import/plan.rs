@@ -1,0 +1,214 @@
+//! Finds the files that differ from what is archived, by their fingerprints alone.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hansard_harnesses::{Entry, Fingerprint, Home, SourceFile};
+use jiff::Timestamp;
+use rusqlite::Connection;
+
+use super::Failure;
+use crate::Result;
+use crate::catalogue::marks::Mark;
+use crate::catalogue::{Sql, problems, versions};
+use crate::folders::portable;
+
+const DAY_MS: i64 = 86_400_000;
+
+#[derive(Clone, Debug)]
+pub enum Selection {
+    All,
+    /// Files written since then, with their sessions' other files.
+    Since(Timestamp),
+    /// Every change to a known file, and new files of the last days. A home's first pass takes everything, because
+    /// its oldest sessions are the next that the agent will delete.
+    Window {
+        days: u32,
+        honour_backoff: bool,
+    },
+    Files(Vec<PathBuf>),
+}
+
+#[derive(Debug)]
+pub struct Planned {
+    pub home: Arc<Home>,
+    pub file: SourceFile,
+    /// About how many bytes there are to read.
+    pub bytes: u64,
+    pub is_new: bool,
+}
+
+#[derive(Debug)]
+pub struct Skip {
+    pub path: PathBuf,
+    pub reason: SkipReason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SkipReason {
+    Unchanged,
+    TooOld,
+    NotConversation,
+    BackingOff,
+}
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// Newest first.
+    pub files: Vec<Planned>,
+    pub skipped: Vec<Skip>,
+    pub unreadable: Vec<Failure>,
+    /// Whether homes were searched, rather than single files looked at.
+    pub(super) is_pass: bool,
+    /// Homes of which nothing was left out.
+    pub(super) whole_homes: Vec<Home>,
+    /// Paths that failed before and are now gone or in order.
+    pub(super) recovered: Vec<String>,
+    interrupted: bool,
+}
+
+/// The newest version at a path.
+struct Known {
+    fingerprint: Fingerprint,
+    length: u64,
+    whole: bool,
+}
+
+impl Plan {
+    pub(crate) fn make(db: &Connection, homes: &[Home], selection: &Selection) -> Result<Plan> {
+        let mut plan = Plan { is_pass: !matches!(selection, Selection::Files(_)), ..Plan::default() };
+        for home in homes {
+            match selection {
+                Selection::Files(paths) => plan.look_at(db, &Arc::new(home.clone()), paths)?,
+                _ => plan.search(db, &Arc::new(home.clone()), selection)?,
+            }
+        }
+        plan.files.sort_by_key(|planned| std::cmp::Reverse(planned.file.fingerprint.modified));
+        plan.interrupted = plan.is_pass && Mark::FilesLeft.get(db)? > 0;
+        plan.recovered = db.column("SELECT path FROM failures", [])?;
+        plan.recovered.retain(|path| {
+            let path = Path::new(path);
+            let is_covered = match selection {
+                Selection::Files(paths) => paths.iter().any(|listed| listed == path),
+                _ => homes.iter().any(|home| path.starts_with(&home.dir)),
+            };
+            let is_waiting = plan.skipped.iter().any(|skip| skip.path == path && skip.reason == SkipReason::BackingOff);
+            let is_tried = plan.files.iter().any(|planned| planned.home.path(&planned.file) == path);
+            is_covered && !is_waiting && !is_tried && !plan.unreadable.iter().any(|failure| failure.path == path)
+        });
+        Ok(plan)
+    }
+
+    /// Whether importing it would change nothing.
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.unreadable.is_empty() && self.recovered.is_empty() && !self.interrupted
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().map(|planned| planned.bytes).sum()
+    }
+
+    fn look_at(&mut self, db: &Connection, home: &Arc<Home>, paths: &[PathBuf]) -> Result<()> {
+        let stored_home = portable(&home.dir);
+        for entry in paths.iter().filter(|path| path.starts_with(&home.dir)).filter_map(|path| home.entry(path)) {
+            let Some(file) = self.conversation_file(entry) else { continue };
+            let nearest = versions::nearest(db, home.harness.name(), &file.info.name, &stored_home, &file.relative)?;
+            let here = nearest
+                .map(|row| row.version)
+                .filter(|version| version.home == stored_home && version.relative == file.relative);
+            let known = here.map(|version| Known {
+                fingerprint: version.fingerprint,
+                length: version.length,
+                whole: version.whole,
+            });
+            self.compare(home, file, known.as_ref(), None);
+        }
+        Ok(())
+    }
+
+    fn search(&mut self, db: &Connection, home: &Arc<Home>, selection: &Selection) -> Result<()> {
+        let (source, stored_home) = (home.harness.name(), portable(&home.dir));
+        let known = known_files(db, source, &stored_home)?;
+        let is_first_pass = Mark::FirstPass { source, home: &stored_home }.get(db)? == 0;
+        let backing_off = match selection {
+            Selection::Window { honour_backoff: true, .. } => problems::backing_off(db)?,
+            _ => Vec::new(),
+        };
+        let mut files = Vec::new();
+        home.walk(&mut |entry| files.extend(self.conversation_file(entry)));
+
+        let now = Timestamp::now().as_millisecond();
+        let is_recent = |file: &SourceFile| match selection {
+            Selection::Since(since) => file.fingerprint.modified_ms() >= since.as_millisecond(),
+            Selection::Window { days, .. } if !is_first_pass && !known.contains_key(&file.relative) => {
+                // An old session that was just copied here has an old modification time but a new change time.
+                file.fingerprint.modified.max(file.fingerprint.changed) / 1_000_000 >= now - i64::from(*days) * DAY_MS
+            }
+            _ => true,
+        };
+        let has_old_files = !files.iter().all(is_recent);
+        let recent: HashSet<_> = files
+            .iter()
+            .filter(|file| has_old_files && is_recent(file))
+            .filter_map(top_session)
+            .map(str::to_owned)
+            .collect();
+        for file in files {
+            let reason = if !is_recent(&file)
+                && file.relative.contains('/')
+                && !top_session(&file).is_some_and(|id| recent.contains(id))
+            {
+                Some(SkipReason::TooOld)
+            } else {
+                backing_off.iter().any(|path| Path::new(path) == home.path(&file)).then_some(SkipReason::BackingOff)
+            };
+            let known = known.get(&file.relative);
+            self.compare(home, file, known, reason);
+        }
+        // A home that does not exist yet gets its first pass when it does.
+        if !has_old_files && home.dir.exists() {
+            self.whole_homes.push(Home::clone(home));
+        }
+        Ok(())
+    }
+
+    fn conversation_file(&mut self, entry: Entry) -> Option<SourceFile> {
+        match entry {
+            Entry::File(file) => return Some(file),
+            Entry::Other(path) => self.skipped.push(Skip { path, reason: SkipReason::NotConversation }),
+            Entry::Unreadable(path, error) => {
+                self.unreadable.push(Failure { path, error: format!("cannot be read: {error}") })
+            }
+        }
+        None
+    }
+
+    fn compare(&mut self, home: &Arc<Home>, file: SourceFile, known: Option<&Known>, reason: Option<SkipReason>) {
+        let unchanged = known.is_some_and(|known| known.whole && known.fingerprint == file.fingerprint);
+        if let Some(reason) = unchanged.then_some(SkipReason::Unchanged).or(reason) {
+            return self.skipped.push(Skip { path: home.path(&file), reason });
+        }
+        let size = file.fingerprint.size;
+        let bytes = size.checked_sub(known.map_or(0, |known| known.length)).unwrap_or(size);
+        self.files.push(Planned { home: Arc::clone(home), file, bytes, is_new: known.is_none() });
+    }
+}
+
+fn known_files(db: &Connection, source: &str, home: &str) -> Result<HashMap<String, Known>> {
+    let sql = "SELECT relative, size, modified, changed, inode, length, whole
+        FROM versions v CROSS JOIN files f ON f.id = v.file WHERE home = ? AND source = ? ORDER BY v.id";
+    let rows = db.all(sql, [home, source], |row| {
+        Ok((
+            row.get(0)?,
+            Known { fingerprint: versions::fingerprint_at(row, 1)?, length: row.get(5)?, whole: row.get(6)? },
+        ))
+    })?;
+    Ok(rows.into_iter().collect())
+}
+
+/// The session that a file belongs to, or for a subagent's file its parent.
+fn top_session(file: &SourceFile) -> Option<&str> {
+    file.info.session.as_ref().map(|name| if name.scope.is_empty() { name.native_id.as_str() } else { &name.scope })
+}

@@ -1,0 +1,216 @@
+//! One slice of an import: threads that work until it is time to stop, then the commit.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::file::OpenFile;
+use super::resume::resume;
+use super::shared::{Access, Shared};
+use super::{Failure, Outcome, Task, Work};
+use crate::catalogue::marks::Mark;
+use crate::catalogue::{self, FileId, backlog, family, packs, problems, versions};
+use crate::folders::Folders;
+use crate::index::{Document, SegmentBuilder};
+use crate::originals::Reader;
+use crate::truth::Truth;
+use crate::{Control, Error, Options, Result, Writer, git};
+
+/// More threads would mostly wait for the catalogue, and each holds a segment in memory.
+const MOST_THREADS: usize = 4;
+/// Less than this is quicker on one thread, and makes one segment.
+const BYTES_PER_THREAD: u64 = 2 << 20;
+/// A slice that stored more than this empties the catalogue's log.
+const LARGE_SLICE: u64 = 4 << 20;
+
+/// What lasts over all slices of one import.
+pub struct Pace<'a> {
+    pub options: Options,
+    pub control: &'a dyn Control,
+    is_pass: bool,
+    total: u64,
+    done: AtomicU64,
+}
+
+impl<'a> Pace<'a> {
+    pub fn new(total: u64, is_pass: bool, options: Options, control: &'a dyn Control) -> Pace<'a> {
+        Pace { options, control, is_pass, total, done: AtomicU64::new(0) }
+    }
+
+    pub fn advance(&self, bytes: u64) {
+        let done = self.done.fetch_add(bytes, Relaxed) + bytes;
+        self.control.progress(done, self.total.max(done));
+    }
+}
+
+/// One thread's tools.
+pub struct Hand<'s, 'a> {
+    pub access: Access<'s, 'a>,
+    pub reader: Reader,
+    pub pace: &'s Pace<'s>,
+    pub work: Work,
+    segment: SegmentBuilder,
+    folders: &'s Folders,
+    deadline: Instant,
+    stop: &'s AtomicBool,
+}
+
+pub fn run(
+    writer: &mut Writer,
+    tasks: &mut VecDeque<Task>,
+    pace: &Pace,
+    length: Duration,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let Writer { folders, db, truth, index, .. } = writer;
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let threads = cores.min(MOST_THREADS).min(tasks.len()).min(1 + (pace.total / BYTES_PER_THREAD) as usize);
+    db.execute_batch("BEGIN IMMEDIATE")?;
+    let device = truth.device.clone();
+    let shared = Mutex::new(Shared::new(db, tasks, folders.originals(), &device));
+    let (stop, deadline) = (AtomicBool::new(false), Instant::now() + length);
+
+    let (stretches, segments) = thread::scope(|scope| {
+        let (working, all_stopped) = std::sync::mpsc::channel();
+        let spawn = |_| {
+            let (access, reader) = (Access::new(&shared), Reader::new(&folders.originals()));
+            let segment = index.new_segment(pace.total, threads);
+            let mut hand =
+                Hand { access, reader, pace, work: Work::default(), segment, folders, deadline, stop: &stop };
+            let working = working.clone();
+            scope.spawn(move || {
+                let result = hand.work_through_tasks();
+                hand.stop.fetch_or(result.is_err(), Relaxed);
+                hand.access.lock().work += hand.work;
+                let _ = working.send(result);
+                drop(working);
+                hand.segment.finish()
+            })
+        };
+        let hands: Vec<_> = (0..threads).map(spawn).collect();
+        drop(working);
+        // The threads write out their segments while this one waits for the disk.
+        let results: Vec<Result<()>> = all_stopped.iter().collect();
+        assert_eq!(results.len(), threads, "an import thread panicked");
+        results.into_iter().collect::<Result<()>>()?;
+        let stretches = commit(&mut Access::new(&shared).lock(), truth, pace.is_pass)?;
+        let segments = hands.into_iter().map(|hand| hand.join().expect("an import thread panicked"));
+        Ok::<_, Error>((stretches, segments.collect::<Result<Vec<_>>>()?))
+    })?;
+
+    let Shared { db, failures, work, .. } = shared.into_inner().expect("every thread has ended well");
+    outcome.failures.extend(failures);
+    outcome.work += work;
+    if !pace.options.search_paused {
+        index.commit(segments.into_iter().flatten().collect())?;
+        catalogue::lazily(db, || stretches.into_iter().try_for_each(|id| backlog::remove(db, id)))?;
+    }
+    if work.bytes_stored > LARGE_SLICE { catalogue::empty_log(db) } else { Ok(()) }
+}
+
+/// Makes the pack durable and then commits the catalogue. Returns the backlog rows that the slice's segments cover.
+fn commit(shared: &mut Shared, truth: &mut Truth, is_pass: bool) -> Result<Vec<i64>> {
+    let db = &*shared.db;
+    if let Some(pack) = shared.pack.take() {
+        let pack = pack.finish()?;
+        shared.work.bytes_stored += pack.size;
+        packs::add_with_versions(db, &pack, &shared.pack_versions)?;
+    }
+    let ledger = std::mem::take(&mut shared.ledger);
+    let in_repository = |folder: &String| Some((folder.clone(), git::repository(Path::new(folder))?));
+    let repositories: Vec<_> = ledger.new_folders.iter().filter_map(in_repository).collect();
+    truth.remember(&repositories)?;
+    catalogue::folders::save(db, &repositories)?;
+    let stretches = ledger.close(db)?;
+    family::settle_all(db, &shared.unfinished_sessions)?;
+    // Open files go first, or another version of the same file could take their turn.
+    shared.carried.sort_by_key(|task| !matches!(task, Task::Open(_)));
+    shared.carried.drain(..).rev().for_each(|task| shared.tasks.push_front(task));
+    if is_pass {
+        Mark::FilesLeft.set(db, shared.tasks.len() as u64)?;
+    }
+    db.execute_batch("COMMIT")?;
+    Ok(stretches)
+}
+
+impl Hand<'_, '_> {
+    pub fn index(&mut self, document: Document) -> Result<()> {
+        if self.pace.options.search_paused {
+            return Ok(());
+        }
+        self.work.messages_indexed += 1;
+        self.segment.add(&document)
+    }
+
+    fn work_through_tasks(&mut self) -> Result<()> {
+        while !self.stop.load(Relaxed) {
+            let Some((task, file)) = self.access.lock().next_task()? else { break };
+            if let Some(file) = self.open(task, file)? {
+                self.work_on(file)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, task: Task, file: FileId) -> Result<Option<Box<OpenFile>>> {
+        let planned = match task {
+            Task::Open(open) => return Ok(Some(open)),
+            Task::Stored(id, _) => {
+                return Ok(Some(Box::new(OpenFile::from_archive(versions::get(self.access.lock().db, id)?)?)));
+            }
+            Task::Source(planned) => planned,
+        };
+        let path = planned.home.path(&planned.file);
+        match resume(&planned, file, self) {
+            Ok(Some(resumed)) => Ok(Some(Box::new(OpenFile::from_source(resumed, path)?))),
+            other => self.report(path, other.map(drop)).map(|()| None),
+        }
+    }
+
+    /// Works on a file until its end or the slice's.
+    fn work_on(&mut self, mut file: Box<OpenFile>) -> Result<()> {
+        let result = loop {
+            let result = file.step(self);
+            if self.is_time_to_stop() || result.is_err() || file.has_ended() {
+                break result;
+            }
+        };
+        let gave_up = result.is_err();
+        if gave_up || file.has_ended() {
+            self.work.files += 1;
+            self.report(file.path(), result)?;
+        }
+        file.checkpoint(self, gave_up)?;
+        if !gave_up && !file.has_ended() {
+            let mut shared = self.access.lock();
+            shared.unfinished_sessions.extend(&file.sessions);
+            shared.carried.push(Task::Open(file));
+        }
+        Ok(())
+    }
+
+    /// Records how a file went. Only errors that are not the file's own are passed on, to end the import.
+    fn report(&mut self, path: PathBuf, result: Result<()>) -> Result<()> {
+        let mut shared = self.access.lock();
+        match result {
+            Ok(()) => problems::clear_failure(shared.db, &path.to_string_lossy()),
+            Err(error @ (Error::Source(_) | Error::Damaged(_))) => {
+                problems::add_failure(shared.db, &path.to_string_lossy(), &error.to_string())?;
+                shared.failures.push(Failure { path, error: error.to_string() });
+                Ok(())
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn is_time_to_stop(&self) -> bool {
+        let is_time = self.segment.is_full()
+            || Instant::now() >= self.deadline
+            || self.pace.control.should_yield()
+            || self.folders.ensure_room(self.pace.options.reserve).is_err();
+        self.stop.fetch_or(is_time, Relaxed) || is_time
+    }
+}

@@ -1,0 +1,69 @@
+//! The search index. It holds each message's words and where to find the message, never its text.
+
+mod backlog;
+mod merging;
+mod query;
+mod ranking;
+mod snippet;
+mod words;
+mod writer;
+
+use std::path::Path;
+
+use hansard_harnesses::{Key, Kind};
+use tantivy::Index;
+use tantivy::directory::MmapDirectory;
+use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
+
+pub use backlog::catch_up;
+pub use query::Query;
+pub use ranking::{Candidate, Ranker, Restriction};
+pub use snippet::Snippet;
+pub use writer::{IndexWriter, SegmentBuilder};
+
+use crate::Result;
+use crate::catalogue::SessionId;
+
+const TOKENIZER: &str = "words";
+
+/// In the order that [`schema`] adds them.
+const TEXT: Field = Field::from_field_id(0);
+const SESSION: Field = Field::from_field_id(1);
+/// The session and the kind in one number, as ranking needs both for every match.
+const ORIGIN: Field = Field::from_field_id(2);
+const KEY: Field = Field::from_field_id(3);
+/// In seconds.
+const TIME: Field = Field::from_field_id(4);
+const KIND_BITS: u32 = 4;
+
+/// A message to index.
+pub struct Document {
+    pub session: SessionId,
+    pub key: Key,
+    pub kind: Kind,
+    pub time: i64,
+    /// Already masked.
+    pub text: String,
+}
+
+fn schema() -> Schema {
+    let indexing = TextFieldIndexing::default()
+        .set_tokenizer(TOKENIZER)
+        .set_index_option(IndexRecordOption::WithFreqsAndPositions);
+    let mut schema = Schema::builder();
+    schema.add_text_field("text", TextOptions::default().set_indexing_options(indexing));
+    schema.add_u64_field("session", INDEXED);
+    schema.add_u64_field("origin", FAST);
+    schema.add_i64_field("key", FAST);
+    schema.add_i64_field("time", FAST);
+    schema.build()
+}
+
+fn open(dir: &Path) -> Result<Index> {
+    Ok(Index::open(MmapDirectory::open(dir).map_err(tantivy::TantivyError::from)?)?)
+}
+
+/// Whether the index is there and each of its segments can be opened.
+pub fn is_usable(dir: &Path) -> bool {
+    Ranker::open(dir).is_ok()
+}

@@ -1,0 +1,127 @@
+//! Turns what a person or an agent typed into index queries. Any text is a valid query.
+
+use tantivy::Term;
+use tantivy::query::{BooleanQuery, Occur, PhraseQuery, TermQuery};
+use tantivy::schema::IndexRecordOption;
+
+use super::TEXT;
+use super::words::{JOINED, PUNCTUATED, SPACED, split};
+use crate::{Error, Result};
+
+/// Far more than a pasted stack trace has.
+const MOST_WORDS: usize = 2000;
+const QUOTES: [char; 6] = ['"', '“', '”', '„', '«', '»'];
+
+pub type IndexQuery = Box<dyn tantivy::query::Query>;
+
+/// Words that must stand together: a quoted phrase, or something like a path that has no spaces in it.
+#[derive(Clone, PartialEq)]
+pub struct Clause {
+    pub words: Vec<Word>,
+    quoted: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Word {
+    pub text: String,
+    /// How far it is from the word before.
+    pub step: usize,
+    /// Whether any character separates it from the word before.
+    separated: bool,
+}
+
+pub struct Query {
+    pub clauses: Vec<Clause>,
+    /// The whole query as one phrase.
+    pub whole: Clause,
+}
+
+impl Query {
+    pub fn parse(text: &str) -> Result<Query> {
+        let whole = Clause::new(text, true);
+        if whole.words.len() > MOST_WORDS {
+            return Err(Error::QueryTooLong { found: whole.words.len(), limit: MOST_WORDS });
+        }
+        let (mut clauses, mut rest) = (Vec::new(), text.trim_start());
+        while !rest.is_empty() {
+            // A quote that is inside a word, or never closed, is only punctuation.
+            let quoted = rest.strip_prefix(QUOTES).and_then(|inside| inside.split_once(QUOTES));
+            let (part, after) = quoted.or(rest.split_once(char::is_whitespace)).unwrap_or((rest, ""));
+            let clause = Clause::new(part, quoted.is_some());
+            if !clause.words.is_empty() && !clauses.contains(&clause) {
+                clauses.push(clause);
+            }
+            rest = after.trim_start();
+        }
+        Ok(Query { clauses, whole })
+    }
+
+    /// Queries for one message that has every clause, the most exact first.
+    pub fn within_a_message(&self) -> Vec<IndexQuery> {
+        let all = |each: fn(&Clause) -> IndexQuery| combine(Occur::Must, self.clauses.iter().map(each).collect());
+        let mut tiers = Vec::new();
+        if self.clauses.len() > 1 {
+            tiers.push(self.whole.exact());
+        }
+        tiers.push(all(Clause::exact));
+        if self.clauses.iter().any(|clause| clause.spellings().len() > 1) {
+            tiers.push(all(Clause::loose));
+        }
+        tiers
+    }
+}
+
+impl Clause {
+    fn new(text: &str, quoted: bool) -> Clause {
+        let mut before = None;
+        let words = split(text).into_iter().map(|token| {
+            let (position, end) =
+                before.replace((token.position, token.offset_to)).unwrap_or((token.position, token.offset_from));
+            Word { text: token.text, step: token.position - position, separated: token.offset_from > end }
+        });
+        Clause { words: words.collect(), quoted }
+    }
+
+    pub fn terms(&self) -> impl Iterator<Item = Term> {
+        self.words.iter().map(|word| Term::from_field_text(TEXT, &word.text))
+    }
+
+    /// The steps between its words as typed, and then, unless it was quoted, with each other kind of separator.
+    pub fn spellings(&self) -> Vec<Vec<usize>> {
+        let mut spellings = vec![self.words.iter().map(|word| word.step).collect::<Vec<_>>()];
+        for step in [JOINED, PUNCTUATED, SPACED].into_iter().filter(|_| !self.quoted) {
+            let spelling = self.words.iter().map(|word| if word.separated { step } else { word.step }).collect();
+            if !spellings.contains(&spelling) {
+                spellings.push(spelling);
+            }
+        }
+        spellings
+    }
+
+    fn exact(&self) -> IndexQuery {
+        self.phrase(&self.spellings()[0])
+    }
+
+    pub fn loose(&self) -> IndexQuery {
+        combine(Occur::Should, self.spellings().iter().map(|steps| self.phrase(steps)).collect())
+    }
+
+    fn phrase(&self, steps: &[usize]) -> IndexQuery {
+        let positions = steps.iter().scan(0, |position, step| {
+            *position += step;
+            Some(*position)
+        });
+        let mut terms: Vec<_> = positions.zip(self.terms()).collect();
+        match terms.len() {
+            1 => Box::new(TermQuery::new(terms.remove(0).1, IndexRecordOption::WithFreqs)),
+            _ => Box::new(PhraseQuery::new_with_offset(terms)),
+        }
+    }
+}
+
+fn combine(occur: Occur, mut queries: Vec<IndexQuery>) -> IndexQuery {
+    match queries.len() {
+        1 => queries.remove(0),
+        _ => Box::new(BooleanQuery::new(queries.into_iter().map(|query| (occur, query)).collect())),
+    }
+}

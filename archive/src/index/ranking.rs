@@ -1,0 +1,178 @@
+//! Finds each session's best message for a query.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use hansard_harnesses::{Key, Kind};
+use tantivy::columnar::Column;
+use tantivy::query::EnableScoring;
+use tantivy::{DocId, IndexReader, ReloadPolicy, Searcher, SegmentReader};
+
+use super::KIND_BITS;
+use super::query::{IndexQuery, Query};
+use crate::Result;
+use crate::catalogue::SessionId;
+
+/// Which messages may match.
+pub struct Restriction {
+    pub sessions: Option<HashSet<SessionId>>,
+    /// Empty means all.
+    pub kinds: Vec<Kind>,
+    pub seconds: Option<RangeInclusive<i64>>,
+    /// Sessions that a better kind of match has found already.
+    pub found: HashSet<SessionId>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    pub session: SessionId,
+    pub score: f32,
+    segment: usize,
+    doc: DocId,
+}
+
+pub struct Ranker {
+    searcher: Searcher,
+}
+
+/// What people wrote says most about a session, and what tools printed least. None is above 1.
+fn weight(kind: Kind) -> f32 {
+    match kind {
+        Kind::Prompt | Kind::Task | Kind::UserCommand => 1.0,
+        Kind::Reply => 0.9,
+        Kind::ToolCall => 0.8,
+        Kind::Thinking | Kind::ToolResult => 0.7,
+        Kind::Notice => 0.6,
+    }
+}
+
+impl Ranker {
+    pub fn open(dir: &Path) -> Result<Ranker> {
+        let reader: IndexReader = super::open(dir)?
+            .reader_builder()
+            .reload_policy(ReloadPolicy::Manual)
+            .doc_store_cache_num_blocks(0)
+            .try_into()?;
+        Ok(Ranker { searcher: reader.searcher() })
+    }
+
+    pub fn key(&self, candidate: &Candidate) -> Result<Key> {
+        let keys = self.searcher.segment_readers()[candidate.segment].fast_fields().i64("key")?;
+        Ok(Key(keys.first(candidate.doc).unwrap_or_default()))
+    }
+
+    /// The `wanted` sessions with the best single message, best first.
+    pub fn best(&self, query: &IndexQuery, restriction: &Restriction, wanted: usize) -> Result<Vec<Candidate>> {
+        let mut best: Vec<_> = self.collect(query, restriction, None, wanted)?.into_values().collect();
+        keep_best(&mut best, wanted);
+        Ok(best)
+    }
+
+    /// Sessions that have every clause somewhere, each with its best message for the rarest clause.
+    pub fn best_across_messages(
+        &self,
+        query: &Query,
+        restriction: &Restriction,
+        wanted: usize,
+    ) -> Result<Vec<Candidate>> {
+        let mut clauses: Vec<_> = query.clauses.iter().collect();
+        clauses.sort_by_cached_key(|clause| clause.terms().filter_map(|term| self.searcher.doc_freq(&term).ok()).min());
+        let mut survivors: Option<HashMap<SessionId, Candidate>> = None;
+        for clause in clauses {
+            let mut matches = self.collect(&clause.loose(), restriction, survivors.as_ref(), usize::MAX)?;
+            for (session, found) in &mut matches {
+                if let Some(earlier) = survivors.as_ref().and_then(|survivors| survivors.get(session)) {
+                    *found = Candidate { score: earlier.score + found.score, ..*earlier };
+                }
+            }
+            if survivors.insert(matches).is_empty() {
+                break;
+            }
+        }
+        let mut best = survivors.unwrap_or_default().into_values().collect();
+        keep_best(&mut best, wanted);
+        Ok(best)
+    }
+
+    /// Holds at least the best `wanted` sessions. Messages that cannot beat those are skipped, whole blocks at a time.
+    fn collect(
+        &self,
+        query: &IndexQuery,
+        restriction: &Restriction,
+        among: Option<&HashMap<SessionId, Candidate>>,
+        wanted: usize,
+    ) -> Result<HashMap<SessionId, Candidate>> {
+        let scoring = query.weight(EnableScoring::enabled_from_searcher(&self.searcher))?;
+        let mut best = HashMap::<SessionId, Candidate>::new();
+        let (mut threshold, mut changes) = (0.0, 0);
+        for (segment, reader) in self.searcher.segment_readers().iter().enumerate() {
+            // Most segments have no match for a rare word, and then their columns are never opened.
+            let mut columns = None;
+            scoring.for_each_pruning(threshold, reader, &mut |doc, score| {
+                let Ok(columns) = columns.get_or_insert_with(|| Columns::open(reader, restriction)) else {
+                    return f32::MAX;
+                };
+                let (session, kind) = columns.origin(doc);
+                let score = score * weight(kind);
+                if score > threshold
+                    && among.is_none_or(|among| among.contains_key(&session))
+                    && best.get(&session).is_none_or(|known| score > known.score)
+                    && !reader.is_deleted(doc)
+                    && restriction.allows(session, kind, || columns.time(doc))
+                {
+                    best.insert(session, Candidate { session, score, segment, doc });
+                    changes += 1;
+                    if changes >= wanted / 2 && best.len() >= wanted {
+                        let mut scores: Vec<_> = best.values().map(|candidate| candidate.score).collect();
+                        threshold = *scores.select_nth_unstable_by(wanted - 1, |a, b| b.total_cmp(a)).1;
+                        best.retain(|_, candidate| candidate.score >= threshold);
+                        changes = 0;
+                    }
+                }
+                threshold
+            })?;
+            columns.transpose()?;
+        }
+        Ok(best)
+    }
+}
+
+impl Restriction {
+    fn allows(&self, session: SessionId, kind: Kind, time: impl FnOnce() -> i64) -> bool {
+        (self.kinds.is_empty() || self.kinds.contains(&kind))
+            && self.sessions.as_ref().is_none_or(|sessions| sessions.contains(&session))
+            && !self.found.contains(&session)
+            && self.seconds.as_ref().is_none_or(|seconds| seconds.contains(&time()))
+    }
+}
+
+struct Columns {
+    origins: Column<u64>,
+    times: Option<Column<i64>>,
+}
+
+impl Columns {
+    fn open(reader: &SegmentReader, restriction: &Restriction) -> tantivy::Result<Columns> {
+        let fields = reader.fast_fields();
+        Ok(Columns {
+            origins: fields.u64("origin")?,
+            times: restriction.seconds.as_ref().map(|_| fields.i64("time")).transpose()?,
+        })
+    }
+
+    fn origin(&self, doc: DocId) -> (SessionId, Kind) {
+        let origin = self.origins.first(doc).unwrap_or_default();
+        let kind = Kind::ALL.get(origin as usize & ((1 << KIND_BITS) - 1));
+        ((origin >> KIND_BITS) as SessionId, kind.copied().unwrap_or(Kind::Notice))
+    }
+
+    fn time(&self, doc: DocId) -> i64 {
+        self.times.as_ref().and_then(|times| times.first(doc)).unwrap_or_default()
+    }
+}
+
+fn keep_best(candidates: &mut Vec<Candidate>, wanted: usize) {
+    candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.session.cmp(&b.session)));
+    candidates.truncate(wanted);
+}

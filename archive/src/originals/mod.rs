@@ -1,0 +1,16 @@
+//! The agents' files, byte for byte.
+//!
+//! A file has versions, and a version only ever grows. Its bytes are cut into chunks, which are compressed into packs.
+//! A pack never changes, and ends with a manifest that says which bytes of which versions it holds.
+
+mod chunker;
+mod manifest;
+mod pack;
+mod reader;
+mod repack;
+
+pub use chunker::{Chunker, Store};
+pub use manifest::{Chunk, Extent, Hash, Manifest, Version, VersionPart};
+pub use pack::{Compressor, Pack, PackWriter, list_packs, read_manifest, remove_pack};
+pub use reader::{Piece, Reader};
+pub use repack::repack;

@@ -1,0 +1,48 @@
+//! A session's messages, decoded from the originals.
+
+use hansard_harnesses::Kind;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Archive, Role, Session, timestamp};
+use crate::catalogue::Sql;
+use crate::catalogue::contents::{Contents, LOCATED, Located};
+use crate::{Result, mask};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct StoredMessage {
+    pub role: Role,
+    pub kind: Kind,
+    pub time: Option<Timestamp>,
+    pub text: String,
+    pub tool: Option<String>,
+    pub call_id: Option<String>,
+    pub failed: bool,
+    pub images: u32,
+    pub lines_added: u32,
+    pub lines_removed: u32,
+}
+
+impl Archive {
+    /// The session's own messages in the order written, decoded as they are asked for. `reveal` leaves secrets in.
+    pub fn messages(&self, session: &Session, reveal: bool) -> Result<impl Iterator<Item = Result<StoredMessage>>> {
+        let sql = format!("{LOCATED} WHERE m.session = ? AND m.owned ORDER BY f.name, v.number, m.start, m.part");
+        let rows = self.db.all(&sql, [session.row], Located::read)?;
+        let mut contents = Contents::new(&self.folders.originals());
+        Ok(rows.into_iter().map(move |row| {
+            let message = contents.message(&self.db, &row)?;
+            Ok(StoredMessage {
+                role: Role::of(row.kind),
+                kind: row.kind,
+                time: timestamp(row.time),
+                text: if reveal { message.text.into_owned() } else { mask(&message.text).into_owned() },
+                tool: message.tool.map(String::from),
+                call_id: message.call_id.map(String::from),
+                failed: message.failed,
+                images: message.images,
+                lines_added: row.added,
+                lines_removed: row.removed,
+            })
+        }))
+    }
+}

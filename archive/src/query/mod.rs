@@ -1,0 +1,62 @@
+//! The questions that every interface asks of the archive.
+
+mod conversation;
+mod restore;
+mod search;
+mod sessions;
+mod stats;
+mod status;
+mod verify;
+
+use std::path::Path;
+
+use hansard_harnesses::Home;
+use rusqlite::Connection;
+
+pub use conversation::StoredMessage;
+pub use restore::{Restored, RestoredAs};
+pub use search::{Hit, Hits, Role, Search};
+pub use sessions::{Filter, Session};
+pub use stats::{ModelTokens, SourceStats, Stats, Totals};
+pub use status::{Problem, Status};
+pub use verify::{DamagedFile, Verification};
+
+use crate::folders::Folders;
+use crate::originals::list_packs;
+use crate::{Error, Plan, Result, Selection, catalogue, index, writer};
+
+/// Reads the archive, whatever a writer is doing meanwhile. Text that it returns is masked unless a method says not.
+pub struct Archive {
+    folders: Folders,
+    db: Connection,
+    /// False until the first import.
+    exists: bool,
+}
+
+impl Archive {
+    /// An archive that does not exist yet opens as an empty one, and is not created.
+    pub fn open(dir: &Path) -> Result<Archive> {
+        let folders = Folders::checked(dir)?;
+        match catalogue::open_for_reading(&folders.catalogue()) {
+            Err(Error::NoCatalogue) if list_packs(&folders.originals())?.0.is_empty() => {
+                Ok(Archive { folders, db: catalogue::empty()?, exists: false })
+            }
+            Err(error) if error.needs_new_catalogue() => Err(Error::NoCatalogue),
+            opened => Ok(Archive { folders, db: opened?, exists: true }),
+        }
+    }
+
+    /// What an import would do.
+    pub fn plan(&self, homes: &[Home], selection: &Selection) -> Result<Plan> {
+        Plan::make(&self.db, homes, selection)
+    }
+
+    /// Whether something is archived but not yet parsed or, unless that is paused, indexed.
+    pub fn is_behind(&self, search_paused: bool) -> Result<bool> {
+        Ok(self.exists && (writer::is_behind(&self.db, search_paused)? || !index::is_usable(&self.folders.index())))
+    }
+}
+
+fn timestamp(milliseconds: Option<i64>) -> Option<jiff::Timestamp> {
+    jiff::Timestamp::from_millisecond(milliseconds?).ok()
+}

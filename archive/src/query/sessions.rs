@@ -1,0 +1,197 @@
+//! Lists and finds sessions.
+
+use std::collections::HashSet;
+
+use hansard_harnesses::{Relation, Tokens};
+use jiff::Timestamp;
+use rusqlite::types::Value;
+use rusqlite::{Row, params_from_iter};
+use serde::Serialize;
+
+use super::{Archive, timestamp};
+use crate::catalogue::tally::{TOKEN_COLUMNS, tokens_at};
+use crate::catalogue::{SessionId, Sql};
+use crate::{Error, Result};
+
+const FROM: &str = "FROM sessions s LEFT JOIN folders f ON f.path = s.cwd WHERE s.listed";
+const REMOTE: &str = "coalesce(s.remote, f.remote, f.reported_remote)";
+
+/// A session's figures are its own: without its subagents', and without what a fork inherited.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Session {
+    #[serde(skip)]
+    pub(crate) row: SessionId,
+    pub id: String,
+    pub source: String,
+    pub native_id: String,
+    /// A native id.
+    pub parent: Option<String>,
+    pub relation: Option<Relation>,
+    pub cwd: Option<String>,
+    /// The remote, else the repository's main checkout, else the folder.
+    pub project: Option<String>,
+    pub git_remote: Option<String>,
+    pub git_branch: Option<String>,
+    pub title: Option<String>,
+    pub started_at: Option<Timestamp>,
+    pub updated_at: Option<Timestamp>,
+    pub messages: u64,
+    pub user_messages: u64,
+    pub tool_calls: u64,
+    pub lines_added: u64,
+    pub lines_removed: u64,
+    /// `None` when the model replied but the agent recorded no usage.
+    pub tokens: Option<Tokens>,
+}
+
+/// Narrows a listing or a search. What is not set does not narrow it.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub sources: Vec<String>,
+    /// A project in full or by its last parts, or a folder that sessions ran in or under.
+    pub project: Option<String>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
+impl Filter {
+    /// Conditions on the source and project, with the values for their placeholders.
+    fn conditions(&self) -> (String, Vec<Value>) {
+        let (mut sql, mut values) = (String::new(), Vec::new());
+        if let Some(project) = &self.project {
+            let wanted = if project.contains(':') {
+                crate::git::remote_name(project)
+            } else {
+                project.trim_end_matches('/').to_owned()
+            };
+            let ends_with = |name: &str| format!("substr('/' || {name}, -length(?1) - 1) = '/' || ?1 COLLATE NOCASE");
+            let is_under = "substr(s.cwd || '/', 1, length(?1) + 1) = ?1 || '/'";
+            sql += &format!(
+                " AND ({} OR {} OR {is_under} OR f.root = ?1)",
+                ends_with(REMOTE),
+                ends_with("coalesce(f.root, s.cwd)")
+            );
+            values.push(wanted.into());
+        }
+        if !self.sources.is_empty() {
+            sql += &format!(" AND s.source IN ({})", vec!["?"; self.sources.len()].join(", "));
+            values.extend(self.sources.iter().cloned().map(Value::from));
+        }
+        (sql, values)
+    }
+}
+
+impl Archive {
+    /// The sessions that were active within the filter's times, most recent first.
+    pub fn sessions(&self, filter: &Filter, with_subagents: bool, limit: Option<usize>) -> Result<Vec<Session>> {
+        let (mut sql, mut values) = filter.conditions();
+        for (time, condition) in [(filter.since, " AND s.updated_at >= ?"), (filter.until, " AND s.started_at <= ?")] {
+            if let Some(time) = time {
+                sql += condition;
+                values.push(time.as_millisecond().into());
+            }
+        }
+        if !with_subagents {
+            sql += &format!(" AND s.relation IS NOT {}", Relation::Subagent as u8);
+        }
+        values.push(limit.map_or(-1, |limit| limit as i64).into());
+        self.select_sessions(
+            &format!("{sql} ORDER BY s.updated_at DESC, s.public_id LIMIT ?"),
+            params_from_iter(values),
+        )
+    }
+
+    /// Finds a session by our id, the agent's own, or a prefix of either that only one session has.
+    pub fn session(&self, id: &str) -> Result<Session> {
+        let wanted = id.trim();
+        let sql = "AND s.id IN (SELECT id FROM sessions WHERE public_id >= lower(?1) AND public_id < lower(?1) || x'ff'
+            UNION SELECT id FROM sessions WHERE native_id >= ?1 AND native_id < ?1 || x'ff'
+            UNION SELECT id FROM sessions WHERE native_id >= lower(?1) AND native_id < lower(?1) || x'ff')
+            ORDER BY s.public_id = ?1 OR s.native_id = ?1 DESC, s.native_id IS s.parent LIMIT 3";
+        let mut found = if wanted.is_empty() { Vec::new() } else { self.select_sessions(sql, [wanted])? };
+        // A subagent that was written into its parent's file has the parent's native id, which then means the parent.
+        if found.first().is_some_and(|first| first.parent.as_ref() != Some(&first.native_id)) {
+            let first = found[0].native_id.clone();
+            found.retain(|session| session.native_id != first || session.parent.as_ref() != Some(&first));
+        }
+        if found.iter().any(|session| session.id == wanted || session.native_id == wanted) {
+            found.retain(|session| session.id == wanted || session.native_id == wanted);
+        }
+        match found.len() {
+            0 => Err(Error::NoSuchSession(id.to_owned())),
+            1 => Ok(found.remove(0)),
+            _ => Err(Error::AmbiguousSession {
+                id: id.to_owned(),
+                examples: found.into_iter().take(2).map(|session| session.id).collect(),
+            }),
+        }
+    }
+
+    /// The subagents that a session started, and its forks.
+    pub fn children(&self, session: &Session) -> Result<Vec<Session>> {
+        let sql = "AND s.source = ?1 AND s.id != ?3 AND ?4 AND s.id IN (SELECT id FROM sessions WHERE parent = ?2
+            UNION SELECT id FROM sessions WHERE family = (SELECT family FROM sessions WHERE id = ?3) AND parent IS NULL AND copied_from = ?2)
+            ORDER BY s.started_at";
+        let has_own_id = session.parent.as_ref() != Some(&session.native_id);
+        self.select_sessions(sql, rusqlite::params![session.source, session.native_id, session.row, has_own_id])
+    }
+
+    pub(super) fn session_by_row(&self, row: SessionId) -> Result<Option<Session>> {
+        Ok(self.select_sessions("AND s.id = ?", [row])?.pop())
+    }
+
+    /// The sessions of the filter's sources and project, or `None` if it names neither.
+    pub(super) fn rows_matching(&self, filter: &Filter) -> Result<Option<HashSet<SessionId>>> {
+        let (sql, values) = filter.conditions();
+        if values.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(self.db.column(&format!("SELECT s.id {FROM} {sql}"), params_from_iter(values))?.into_iter().collect()))
+    }
+
+    fn select_sessions(&self, rest: &str, params: impl rusqlite::Params) -> Result<Vec<Session>> {
+        let sql = format!(
+            "SELECT s.id, public_id, source, native_id, coalesce(parent, copied_from), relation, cwd, f.root, {REMOTE}, branch,
+                 coalesce(title, (SELECT title FROM titles_at WHERE key = last_key),
+                     (SELECT max(t.title) FROM titles_at t CROSS JOIN messages m USING (session, key) WHERE t.session = s.id), opening),
+                 coalesce(started_at, opened_at), updated_at, messages, user_messages, tool_calls, added, removed, replies
+             {FROM} {rest}"
+        );
+        let mut sessions = self.db.all(&sql, params, read)?;
+        let sql = format!("SELECT {TOKEN_COLUMNS} FROM session_tokens WHERE session = ? AND requests > 0");
+        for session in &mut sessions {
+            for tokens in self.db.all(&sql, [session.row], |row| tokens_at(row, 0))? {
+                *session.tokens.get_or_insert_default() += tokens;
+            }
+        }
+        Ok(sessions)
+    }
+}
+
+fn read(row: &Row) -> rusqlite::Result<Session> {
+    let (parent, cwd, git_remote): (Option<String>, Option<String>, Option<String>) =
+        (row.get(4)?, row.get(6)?, row.get(8)?);
+    let is_subagent = row.get::<_, Option<u8>>(5)? == Some(Relation::Subagent as u8);
+    let (tool_calls, replies): (u64, u64) = (row.get(15)?, row.get(18)?);
+    Ok(Session {
+        row: row.get(0)?,
+        id: row.get(1)?,
+        source: row.get(2)?,
+        native_id: row.get(3)?,
+        relation: parent.as_ref().map(|_| if is_subagent { Relation::Subagent } else { Relation::Fork }),
+        parent,
+        project: git_remote.clone().or(row.get(7)?).or_else(|| cwd.clone()),
+        cwd,
+        git_remote,
+        git_branch: row.get(9)?,
+        title: row.get(10)?,
+        started_at: timestamp(row.get(11)?),
+        updated_at: timestamp(row.get(12)?),
+        messages: row.get(13)?,
+        user_messages: row.get(14)?,
+        tool_calls,
+        lines_added: row.get(16)?,
+        lines_removed: row.get(17)?,
+        tokens: (tool_calls + replies == 0).then(Tokens::default),
+    })
+}

@@ -1,0 +1,175 @@
+//! `hansard import`
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::PathBuf;
+
+use hansard_archive::{Archive, Error, Plan, SkipReason};
+use hansard_config::{Paths, Settings};
+use hansard_harnesses::Home;
+use hansard_queue::{Import, Job, Scope};
+use hansard_scheduler::{followed_homes, homes_of, root_of};
+use indicatif::DecimalBytes;
+
+use super::status::describe_problem;
+use crate::Partial;
+use crate::options::{self, Bound, Source};
+use crate::output::{counted, note, plain, stdout};
+use crate::waiting::{Paused, Waiter};
+
+/// `hansard status --problems` has them all.
+const MOST_PROBLEMS_SHOWN: usize = 20;
+
+#[derive(clap::Args, Default)]
+pub struct Args {
+    /// Only these sources, whether or not the watcher follows them
+    #[arg(long = "source", value_name = "SOURCE", value_parser = options::source, value_delimiter = ',')]
+    sources: Vec<Source>,
+    /// Only sessions written since then: 30d, 2026-12-31 or all [default: all the first time, then the look-back window]
+    #[arg(long, value_name = "TIME", value_parser = options::since)]
+    since: Option<Bound>,
+    /// List what would be imported, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Say why each file or line is left out
+    #[arg(long)]
+    explain_skips: bool,
+}
+
+pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
+    let settings = Settings::load(paths)?;
+    let homes = match args.sources.as_slice() {
+        [] => followed_homes(&settings)?,
+        sources => homes_of(&sources.iter().map(|source| source.0).collect::<Vec<_>>(), &settings)?,
+    };
+    let scope = match args.since {
+        None => Scope::LastDays(settings.look_back_days),
+        Some(Bound(since)) => since.map_or(Scope::All, Scope::Since),
+    };
+    let import = Import { roots: homes.iter().map(root_of).collect(), scope, explicit: true };
+    let selection = hansard_workers::selection(&import);
+    let open = || Archive::open(&paths.archive_dir());
+    // The worker remakes a catalogue that is missing or damaged, and then every file has to be looked at.
+    let planned =
+        open().and_then(|archive| Ok((archive.plan(&homes, &selection)?, archive.is_behind(settings.search_paused)?)));
+    let (plan, is_behind) = match planned {
+        Err(error) if !args.dry_run && error.needs_new_catalogue() => (None, true),
+        planned => planned.map(|(plan, is_behind)| (Some(plan), is_behind))?,
+    };
+    let summary = plan.map(|plan| Summary::of(&plan, &args)).transpose()?;
+    if args.dry_run {
+        return report_problems(&open()?, |path| args.explain_skips && is_in(&homes, path), usize::MAX)
+            .map_err(Into::into);
+    }
+
+    let has_work = summary.as_ref().is_none_or(|summary| summary.has_work);
+    if has_work || is_behind {
+        match work(paths, has_work.then_some(import), settings.search_paused) {
+            Err(error) if error.is::<Paused>() => return Ok(writeln!(stdout(), "Nothing was imported: {error}.")?),
+            result => result?,
+        }
+    }
+    let mut out = stdout();
+    if has_work || args.explain_skips {
+        let archive = open()?;
+        let is_concerned = |path: &PathBuf| match &summary {
+            Some(summary) if !args.explain_skips => summary.paths.contains(path),
+            _ => is_in(&homes, path),
+        };
+        report_problems(&archive, is_concerned, if args.explain_skips { usize::MAX } else { MOST_PROBLEMS_SHOWN })?;
+        let failures: Vec<_> = archive.failures()?.into_iter().filter(|failure| is_in(&homes, &failure.path)).collect();
+        failures.iter().for_each(|failure| note(&format!("{}: {}", failure.path.display(), failure.error)));
+        if !failures.is_empty() {
+            return Err(Partial(format!(
+                "{} could not be read; everything else was imported",
+                counted(failures.len() as u64, "file")
+            ))
+            .into());
+        }
+    }
+    writeln!(
+        out,
+        "{}",
+        summary.map_or("The catalogue was remade, and is up to date.".to_owned(), |summary| summary.line)
+    )?;
+    if settings.search_paused {
+        writeln!(
+            out,
+            "Search updates are paused: new sessions are found only after `hansard config set search.paused false`."
+        )?;
+    }
+    Ok(out.flush()?)
+}
+
+fn work(paths: &Paths, import: Option<Import>, search_paused: bool) -> anyhow::Result<()> {
+    let mut waiter = Waiter::new(paths)?;
+    let has_imported = import.map(|import| waiter.run(&Job::Import(import), "Importing")).transpose()?.is_some();
+    if !has_imported || Archive::open(&paths.archive_dir())?.is_behind(search_paused)? {
+        waiter.run(&Job::Index, "Indexing")?;
+    }
+    Ok(())
+}
+
+/// What is kept of a plan while the worker makes and runs its own.
+struct Summary {
+    has_work: bool,
+    line: String,
+    paths: HashSet<PathBuf>,
+}
+
+impl Summary {
+    /// Also prints what `--dry-run` and `--explain-skips` ask for.
+    fn of(plan: &Plan, args: &Args) -> anyhow::Result<Summary> {
+        let mut out = stdout();
+        let mut print = |what: &str, path: &PathBuf| writeln!(out, "{what}: {}", plain(&path.to_string_lossy()));
+        for skip in plan.skipped.iter().filter(|_| args.explain_skips) {
+            let reason = match skip.reason {
+                SkipReason::Unchanged => "skipped, unchanged",
+                SkipReason::TooOld => "skipped, too old (--since all takes it)",
+                SkipReason::NotConversation => "skipped, not a conversation file",
+                SkipReason::BackingOff => "skipped, failed lately",
+            };
+            print(reason, &skip.path)?;
+        }
+        let count = |reason| plan.skipped.iter().filter(|skip| skip.reason == reason).count() as u64;
+        let mut line = match (plan.files.len() as u64, args.dry_run) {
+            (0, _) => "Nothing new to import".to_owned(),
+            (files, true) => format!("Would import {} ({})", counted(files, "file"), DecimalBytes(plan.bytes())),
+            (files, false) => format!("Imported {} ({})", counted(files, "file"), DecimalBytes(plan.bytes())),
+        };
+        for (reason, name) in
+            [(SkipReason::Unchanged, "unchanged"), (SkipReason::TooOld, "too old (--since all takes them)")]
+        {
+            line.extend((count(reason) > 0).then(|| format!("; {} {name}", counted(count(reason), "file"))));
+        }
+        line.push('.');
+        if args.dry_run {
+            plan.files.iter().try_for_each(|planned| {
+                print(if planned.is_new { "new" } else { "changed" }, &planned.home.path(&planned.file))
+            })?;
+            plan.unreadable.iter().try_for_each(|failure| print(&failure.error, &failure.path))?;
+            writeln!(out, "{line}")?;
+        }
+        out.flush()?;
+        Ok(Summary {
+            has_work: !plan.is_empty(),
+            line,
+            paths: plan.files.iter().map(|planned| planned.home.dir.join(&planned.file.relative)).collect(),
+        })
+    }
+}
+
+fn is_in(homes: &[Home], path: &std::path::Path) -> bool {
+    homes.iter().any(|home| path.starts_with(&home.dir))
+}
+
+fn report_problems(archive: &Archive, is_concerned: impl Fn(&PathBuf) -> bool, most: usize) -> Result<(), Error> {
+    let mut problems = archive.problems()?;
+    problems.retain(|problem| is_concerned(&problem.path));
+    problems.sort_by_key(|problem| !problem.is_damage);
+    problems.iter().take(most).for_each(|problem| note(&describe_problem(problem)));
+    if problems.len() > most {
+        note(&format!("and {} more; `hansard status --problems` lists them", problems.len() - most));
+    }
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! One module for each command.
+
+mod completions;
+mod config;
+mod export;
+mod import;
+mod init;
+mod jobs;
+mod rebuild;
+mod restore;
+mod search;
+mod sessions;
+mod show;
+mod stats;
+mod status;
+mod verify;
+mod watcher;
+mod worker;
+
+use hansard_config::Paths;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Archive what is on this machine, and keep doing so in the background
+    Init(init::Args),
+    /// Show what is archived and whether the watcher runs
+    Status(status::Args),
+    /// Find sessions by what was said or done in them
+    Search(search::Args),
+    /// List archived sessions
+    Sessions(sessions::Args),
+    /// Print a conversation
+    Show(show::Args),
+    /// Write a conversation as Markdown or JSON
+    Export(export::Args),
+    /// Show totals of sessions, messages, lines and tokens
+    Stats(stats::Args),
+    /// Archive new and changed sessions now
+    Import(import::Args),
+    /// Put original files back, so that their agent can resume them
+    Restore(restore::Args),
+    /// Remake the catalogue and the search index from the originals
+    Rebuild(rebuild::Args),
+    /// Check every original against its checksum
+    Verify(verify::Args),
+    /// Start, stop and inspect the background process
+    Watcher(watcher::Args),
+    /// Inspect and control background work
+    Jobs(jobs::Args),
+    /// Read and change settings
+    Config(config::Args),
+    /// Print a shell completion script
+    Completions(completions::Args),
+    #[command(hide = true)]
+    Worker(worker::Args),
+}
+
+impl Default for Command {
+    fn default() -> Command {
+        Command::Status(status::Args::default())
+    }
+}
+
+impl Command {
+    pub fn run(self, paths: &Paths) -> anyhow::Result<()> {
+        match self {
+            Command::Init(args) => init::run(args, paths),
+            Command::Status(args) => status::run(args, paths),
+            Command::Search(args) => search::run(args, paths),
+            Command::Sessions(args) => sessions::run(args, paths),
+            Command::Show(args) => show::run(args, paths),
+            Command::Export(args) => export::run(args, paths),
+            Command::Stats(args) => stats::run(args, paths),
+            Command::Import(args) => import::run(args, paths),
+            Command::Restore(args) => restore::run(args, paths),
+            Command::Rebuild(args) => rebuild::run(args, paths),
+            Command::Verify(args) => verify::run(args, paths),
+            Command::Watcher(args) => watcher::run(args, paths),
+            Command::Jobs(args) => jobs::run(args, paths),
+            Command::Config(args) => config::run(args, paths),
+            Command::Completions(args) => completions::run(args),
+            Command::Worker(args) => worker::run(args, paths),
+        }
+    }
+}

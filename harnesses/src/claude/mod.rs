@@ -1,0 +1,120 @@
+//! Claude Code. Checked against 2.1.358, 2.0.50 and 1.0.128.
+
+mod records;
+mod side_files;
+#[cfg(test)]
+mod tests;
+mod text;
+mod transcript;
+
+use std::path::PathBuf;
+
+use crate::{FileInfo, Harness, Layout, Parser, SessionName, StateError};
+use side_files::SideFile;
+use transcript::Transcript;
+
+const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+
+pub struct Claude;
+
+impl Harness for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn aliases(&self) -> &'static [&'static str] {
+        &["claude-code"]
+    }
+
+    fn label(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn default_home(&self) -> Option<PathBuf> {
+        crate::folder_from_env(HOME_VARIABLE, ".claude")
+    }
+
+    fn home_variables(&self) -> &'static [&'static str] {
+        &[HOME_VARIABLE]
+    }
+
+    fn folders(&self) -> &'static [&'static str] {
+        &["projects"]
+    }
+
+    fn classify(&self, relative: &str) -> Option<FileInfo> {
+        let (name, place) = locate(relative)?;
+        let (layout, session) = match place {
+            Place::Session(id) => (Layout::Lines, Some(SessionName::new(id))),
+            Place::Subagent { id, parent } => (Layout::Lines, parent.map(|parent| SessionName::within(id, parent))),
+            Place::SubagentDetails { id, parent } => (Layout::Whole, Some(SessionName::within(id, parent))),
+            Place::Title(id) | Place::ToolOutput(id, _) => (Layout::Whole, Some(SessionName::new(id))),
+            Place::Other(id) => (Layout::Opaque, id.map(SessionName::new)),
+        };
+        Some(FileInfo { name: name.to_owned(), layout, session })
+    }
+
+    fn parser(&self, relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
+        Ok(match locate(relative).map(|(_, place)| place) {
+            Some(Place::Session(id)) => Box::new(Transcript::of_session(id, state)?),
+            Some(Place::Subagent { id, parent }) => Box::new(Transcript::of_subagent(id, parent, state)?),
+            Some(Place::ToolOutput(_, name)) => Box::new(SideFile::ToolOutput(name.to_owned())),
+            _ => Box::new(SideFile::Details),
+        })
+    }
+
+    fn parser_version(&self) -> u32 {
+        1
+    }
+}
+
+enum Place<'a> {
+    Session(&'a str),
+    /// Releases around 2.0 put these beside the sessions, where only the records name the parent.
+    Subagent {
+        id: &'a str,
+        parent: Option<&'a str>,
+    },
+    SubagentDetails {
+        id: &'a str,
+        parent: &'a str,
+    },
+    Title(&'a str),
+    ToolOutput(&'a str, &'a str),
+    Other(Option<&'a str>),
+}
+
+/// The file's lasting name and its part in a session. The name leaves out the project, as transcripts move between them.
+fn locate(relative: &str) -> Option<(&str, Place<'_>)> {
+    if relative == "history.jsonl" {
+        return Some((relative, Place::Other(None)));
+    }
+    let with_project = relative.strip_prefix("projects/")?;
+    let (_, name) = with_project.split_once('/')?;
+    let Some((session, inside)) = name.split_once('/') else {
+        let id = name.strip_suffix(".jsonl").filter(|id| !id.starts_with('.'))?;
+        return Some(match id.starts_with("agent-") {
+            // These ids are too short to be unique across projects.
+            true => (with_project, Place::Subagent { id, parent: None }),
+            false => (name, Place::Session(id)),
+        });
+    };
+    let file = inside.rsplit('/').next()?;
+    if session == "memory" || file.starts_with('.') {
+        return None;
+    }
+    let subagent =
+        |ending| file.strip_suffix(ending).filter(|id| inside.starts_with("subagents/") && id.starts_with("agent-"));
+    let place = if let Some(id) = subagent(".jsonl") {
+        Place::Subagent { id, parent: Some(session) }
+    } else if let Some(id) = subagent(".meta.json") {
+        Place::SubagentDetails { id, parent: session }
+    } else if inside == "custom-title.json" {
+        Place::Title(session)
+    } else if inside.starts_with("tool-results/") && (file.ends_with(".txt") || file.ends_with(".json")) {
+        Place::ToolOutput(session, file)
+    } else {
+        Place::Other(Some(session))
+    };
+    Some((name, place))
+}

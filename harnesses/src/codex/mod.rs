@@ -1,0 +1,82 @@
+//! Codex. Checked against 0.177.4, 0.120.0, 0.63.0 and 0.29.0.
+
+mod records;
+mod rollout;
+#[cfg(test)]
+mod tests;
+mod titles;
+mod tools;
+mod usage;
+
+use std::path::PathBuf;
+
+use crate::{FileInfo, Harness, Layout, Parser, SessionName, StateError};
+
+const HOME_VARIABLE: &str = "CODEX_HOME";
+const FOLDERS: [&str; 2] = ["sessions", "archived_sessions"];
+const TITLES: &str = "session_index.jsonl";
+const UUID_LENGTH: usize = 36;
+
+pub struct Codex;
+
+impl Harness for Codex {
+    fn name(&self) -> &'static str {
+        "codex-cli"
+    }
+
+    fn aliases(&self) -> &'static [&'static str] {
+        &["codex"]
+    }
+
+    fn label(&self) -> &'static str {
+        "Codex"
+    }
+
+    fn default_home(&self) -> Option<PathBuf> {
+        crate::folder_from_env(HOME_VARIABLE, ".codex")
+    }
+
+    fn home_variables(&self) -> &'static [&'static str] {
+        &[HOME_VARIABLE]
+    }
+
+    fn folders(&self) -> &'static [&'static str] {
+        &FOLDERS
+    }
+
+    fn keeps_files_open(&self) -> bool {
+        true
+    }
+
+    fn classify(&self, relative: &str) -> Option<FileInfo> {
+        let (name, layout, session) = match relative {
+            TITLES => (relative, Layout::Lines, None),
+            "history.jsonl" => (relative, Layout::Opaque, None),
+            _ => {
+                // Archiving moves a rollout out of its date folder, so only its file name lasts.
+                let name = relative.rsplit('/').next()?;
+                let (folder, _) = relative.split_once('/')?;
+                let is_rollout = FOLDERS.contains(&folder) && name.starts_with("rollout-") && name.ends_with(".jsonl");
+                is_rollout.then(|| (name, Layout::Lines, Some(SessionName::new(thread_id(name)))))?
+            }
+        };
+        Some(FileInfo { name: name.to_owned(), layout, session })
+    }
+
+    fn parser(&self, relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
+        Ok(match relative {
+            TITLES => Box::new(titles::Titles),
+            _ => Box::new(state.map(postcard::from_bytes::<rollout::Rollout>).transpose()?.unwrap_or_default()),
+        })
+    }
+
+    fn parser_version(&self) -> u32 {
+        1
+    }
+}
+
+/// The thread in `rollout-<time>-<thread>.jsonl`, or in `rollout-<time>-<thread>_<other>.jsonl` after a revert.
+fn thread_id(name: &str) -> &str {
+    let stem = name.split(['_', '.']).next().unwrap_or(name);
+    stem.get(stem.len().saturating_sub(UUID_LENGTH)..).unwrap_or(stem)
+}

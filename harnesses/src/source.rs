@@ -1,0 +1,87 @@
+//! Reads an agent's file, compressed or not.
+
+use std::fs::{File, Metadata};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+/// A file with this ending is the file without it, compressed.
+pub const COMPRESSED: &str = ".zst";
+
+/// Changes whenever a file does. It is only ever compared with another fingerprint, never with the clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Fingerprint {
+    pub size: u64,
+    /// Nanoseconds since 1970.
+    pub modified: i64,
+    /// Moves even when a rewrite puts the modification time back.
+    pub changed: i64,
+    pub inode: u64,
+}
+
+impl Fingerprint {
+    pub fn of(metadata: &Metadata) -> Fingerprint {
+        let nanoseconds = |seconds: i64, rest: i64| seconds.saturating_mul(1_000_000_000).saturating_add(rest);
+        Fingerprint {
+            size: metadata.len(),
+            modified: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
+            changed: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
+            inode: metadata.ino(),
+        }
+    }
+
+    pub fn modified_ms(&self) -> i64 {
+        self.modified / 1_000_000
+    }
+}
+
+/// The bytes of a file as they were when it was opened; later appends are left for the next reader.
+pub struct SourceReader {
+    file: File,
+    decoder: Option<zstd::Decoder<'static, io::BufReader<File>>>,
+    fingerprint: Fingerprint,
+    position: u64,
+}
+
+impl SourceReader {
+    pub fn open(path: &Path, compressed: bool) -> io::Result<SourceReader> {
+        let file = File::open(path)?;
+        let fingerprint = Fingerprint::of(&file.metadata()?);
+        let decoder = compressed.then(|| zstd::Decoder::new(file.try_clone()?)).transpose()?;
+        Ok(SourceReader { file, decoder, fingerprint, position: 0 })
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.fingerprint
+    }
+
+    /// Costs as much as reading that far when the file is compressed.
+    pub fn seek_to(&mut self, position: u64) -> io::Result<()> {
+        if position == self.position {
+            return Ok(());
+        }
+        if self.decoder.is_none() {
+            self.position = self.file.seek(SeekFrom::Start(position))?;
+            return Ok(());
+        }
+        if position < self.position {
+            self.position = self.file.seek(SeekFrom::Start(0))?;
+            self.decoder = Some(zstd::Decoder::new(self.file.try_clone()?)?);
+        }
+        let ahead = position - self.position;
+        io::copy(&mut self.take(ahead), &mut io::sink()).map(drop)
+    }
+}
+
+impl Read for SourceReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = match &mut self.decoder {
+            Some(decoder) => decoder.read(buffer)?,
+            None => (&self.file).take(self.fingerprint.size.saturating_sub(self.position)).read(buffer)?,
+        };
+        self.position += read as u64;
+        Ok(read)
+    }
+}

@@ -1,0 +1,34 @@
+//! Which agent homes the settings ask for.
+
+use hansard_config::{Selection, Settings};
+use hansard_harnesses::{Harness, Home, UnknownSource, named};
+use hansard_queue::SourceRoot;
+
+/// The homes of the selected sources, whether or not they exist yet.
+pub fn followed_homes(settings: &Settings) -> Result<Vec<Home>, UnknownSource> {
+    match &settings.sources {
+        Selection::Automatic => homes_of(hansard_harnesses::all(), settings),
+        Selection::Custom(names) => {
+            homes_of(&names.iter().map(|name| named(name)).collect::<Result<Vec<_>, _>>()?, settings)
+        }
+    }
+}
+
+/// The homes of these sources, selected or not.
+pub fn homes_of(harnesses: &[&'static dyn Harness], settings: &Settings) -> Result<Vec<Home>, UnknownSource> {
+    let usual = harnesses.iter().filter_map(|&harness| Some(Ok(Home { harness, dir: harness.default_home()? })));
+    let extra =
+        settings.extra_homes.iter().map(|extra| Ok(Home { harness: named(&extra.source)?, dir: extra.dir.clone() }));
+    let mut homes = Vec::new();
+    for home in usual.chain(extra) {
+        let home = home?;
+        if harnesses.iter().any(|harness| harness.name() == home.harness.name()) && !homes.contains(&home) {
+            homes.push(home);
+        }
+    }
+    Ok(homes)
+}
+
+pub fn root_of(home: &Home) -> SourceRoot {
+    SourceRoot { source: home.harness.name().to_owned(), dir: home.dir.clone() }
+}

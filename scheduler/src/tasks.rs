@@ -1,0 +1,56 @@
+//! Work that is due at set times.
+
+use std::str::FromStr;
+
+use hansard_config::Settings;
+use hansard_queue::{Import, Job, Queue, Scope};
+use jiff::Timestamp;
+
+use crate::{followed_homes, root_of};
+
+pub struct Task {
+    pub kind: &'static str,
+    /// Seconds first, in UTC.
+    cron: &'static str,
+    job: fn(&Settings) -> Job,
+}
+
+pub static TASKS: &[Task] = &[
+    Task { kind: "import", cron: "0 */15 * * * *", job: full_check },
+    Task { kind: "compact", cron: "0 20 3 * * *", job: |_| Job::Compact },
+    Task { kind: "prune-jobs", cron: "0 40 * * * *", job: |_| Job::PruneJobs },
+];
+
+/// Compares every followed home with the catalogue, in case an event or a job was lost.
+fn full_check(settings: &Settings) -> Job {
+    let roots = followed_homes(settings).unwrap_or_default().iter().map(root_of).collect();
+    Job::Import(Import { roots, scope: Scope::LastDays(settings.look_back_days), explicit: false })
+}
+
+impl Task {
+    pub fn job(&self, settings: &Settings) -> Job {
+        (self.job)(settings)
+    }
+
+    pub fn next_run(&self, queue: &Queue) -> Result<Timestamp, hansard_queue::Error> {
+        let now = Timestamp::now();
+        Ok(self.next_after(queue.last_run(self.kind)?.map_or(now, |last| last.min(now))))
+    }
+
+    /// Notes a run if one is due. However many times were missed, in sleep or with no watcher, that is one run.
+    pub(crate) fn take_if_due(&self, queue: &Queue, now: Timestamp) -> Result<bool, hansard_queue::Error> {
+        // A last run in the future means that the clock was put back, and must not hold the task up until then.
+        let last = queue.last_run(self.kind)?.filter(|last| *last <= now);
+        let is_due = last.is_some_and(|last| self.next_after(last) <= now);
+        if is_due || last.is_none() {
+            queue.set_last_run(self.kind, now)?;
+        }
+        Ok(is_due)
+    }
+
+    fn next_after(&self, time: Timestamp) -> Timestamp {
+        let schedule = cron::Schedule::from_str(self.cron).expect("the schedules above are valid");
+        let next = chrono::DateTime::from_timestamp(time.as_second(), 0).and_then(|time| schedule.after(&time).next());
+        next.and_then(|next| Timestamp::from_second(next.timestamp()).ok()).unwrap_or(Timestamp::MAX)
+    }
+}

@@ -1,0 +1,7 @@
+//! Merges the search index's large segments.
+
+use crate::{Error, Pulse, Reached, Workshop};
+
+pub fn run(workshop: &mut Workshop, pulse: &Pulse) -> Result<Reached, Error> {
+    Ok(Reached::end_if(workshop.writer()?.compact(pulse)?))
+}
