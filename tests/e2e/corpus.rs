@@ -18,6 +18,9 @@ fn every_session_has_its_true_figures() {
         assert_eq!(listed, Some(session.transcript.totals()), "{:?}", session.format);
     }
     assert_eq!(sandbox.stats(), corpus.stats());
+
+    let jobs = sandbox.all_jobs();
+    assert!(jobs.iter().any(|job| job.kind == "import") && jobs.iter().all(|job| job.error.is_none()), "{jobs:?}");
 }
 
 #[test]

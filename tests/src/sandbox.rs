@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use nix::sys::signal::Signal;
 use tempfile::TempDir;
@@ -171,8 +171,15 @@ impl Sandbox {
 }
 
 impl Drop for Sandbox {
-    /// A watcher that a test started in the background has no guard of its own.
     fn drop(&mut self) {
+        // The cause of a failure is often in a worker, and its traces are about to be deleted.
+        if thread::panicking() {
+            for arguments in [&["jobs", "list", "--all"][..], &["watcher", "logs"]] {
+                let printed = self.hansard(arguments).output().map(|output| output.stdout).unwrap_or_default();
+                eprintln!("--- hansard {}\n{}", arguments.join(" "), String::from_utf8_lossy(&printed));
+            }
+        }
+        // A watcher that a test started in the background has no guard of its own.
         if let Some(pid) = self.watcher_pid() {
             signal(pid, Signal::SIGTERM);
             poll(|| self.watcher_pid().is_none().then_some(()));
