@@ -104,7 +104,7 @@ impl Bench {
 
     /// A scratch home that holds the plan's sessions.
     fn home(&self, plan: &Plan) -> (Sandbox, Corpus) {
-        eprintln!("Writing {} sessions, {} MB", plan.sizes.len(), plan.sizes.iter().sum::<u64>() / MB);
+        eprintln!("Writing a corpus of {} session(s)", plan.sizes.len());
         let sandbox = self.sandbox();
         let corpus = Corpus::write(sandbox.home(), plan);
         // Or the first tool to sync its own files would wait for these too.

@@ -59,6 +59,8 @@ pub fn many_appends(bench: &Bench) -> Result<()> {
     }
     let each = start.elapsed().as_secs_f64() / count as f64;
     let piecemeal = hansard.disk()?;
+    hansard.run(&["jobs", "run", "compact", "--wait"])?;
+    let compacted = hansard.disk()?;
 
     let fresh = bench.sandbox();
     fresh.write(transcript.path().strip_prefix(sandbox.home())?, fs::read(transcript.path())?);
@@ -67,11 +69,11 @@ pub fn many_appends(bench: &Bench) -> Result<()> {
     let whole = at_once.disk()?;
 
     let title = format!("{count} appends that make {}, at {} each", size(transcript.size()), time(each));
-    let cells =
-        |[once, many]: [u64; 2], show: fn(u64) -> String| [show(once), show(many), ratio(many as f64, once as f64)];
-    Table::new(title, &["One import", "An import for each", "Ratio"])
-        .row("Archive", cells([whole.bytes, piecemeal.bytes], size))
-        .row("Files in it, index segments included", cells([whole.files, piecemeal.files], |files| files.to_string()))
+    let disks = [whole, piecemeal, compacted];
+    Table::new(title, &["One import", "An import for each", "After compaction"])
+        .row("Archive", disks.map(|disk| size(disk.bytes)))
+        .row("Archive ÷ that of one import", disks.map(|disk| ratio(disk.bytes as f64, whole.bytes as f64)))
+        .row("Files in it, those of the index included", disks.map(|disk| disk.files.to_string()))
         .print();
     check_totals(&sandbox, corpus.stats())
 }

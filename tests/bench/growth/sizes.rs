@@ -16,7 +16,8 @@ pub fn large_home(bench: &Bench) -> Result<()> {
 }
 
 pub fn many_sessions(bench: &Bench) -> Result<()> {
-    let plans = [500, 50_000].map(|count| Plan::even(bench.scaled(count) as usize, 4000, bench.options.seed));
+    // The smallest session is two short turns.
+    let plans = [500, 50_000].map(|count| Plan::even(bench.scaled(count) as usize, 1, bench.options.seed));
     let title = format!("{} small sessions against {}", plans[1].sizes.len(), plans[0].sizes.len());
     compare(bench, &title, plans, |_, hansard, corpus| {
         let mut figures = Figures::from([(Measure::Listing, hansard.median_run(&["sessions", "list", "--json"])?)]);

@@ -11,7 +11,7 @@ const SIGMA: f64 = 1.5;
 /// Equal plans give equal files.
 #[derive(Clone, Debug)]
 pub struct Plan {
-    /// Bytes for each session, newest first. A session overshoots by a few kilobytes to finish its turn.
+    /// Bytes for each session, newest first. A session overshoots, to finish its turn and add the planted one.
     pub sizes: Vec<u64>,
     pub seed: u64,
     /// The sessions lie in the half year before this.
