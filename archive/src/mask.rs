@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 const MASKED: &str = "[masked]";
+const LONG_RUN: usize = 512;
 
 #[derive(Clone, Copy)]
 enum Rule {
@@ -86,46 +87,64 @@ static TRIGGERS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         .expect("the triggers are few and short")
 });
 
+/// What a rule finds at a trigger: a secret, or how far it looked in vain.
+type Finding = Result<Range<usize>, usize>;
+
 pub fn mask(text: &str) -> Cow<'_, str> {
     let (mut masked, mut copied, mut at) = (String::new(), 0, 0);
+    let mut looked = [0; RULES.len()];
     while let Some(found) = TRIGGERS.find(aho_corasick::Input::new(text).range(at..)) {
-        at = found.end();
-        if let Some(secret) = secret(text, found.range(), RULES[found.pattern().as_usize()].1) {
-            masked.extend([&text[copied..secret.start.max(copied)], MASKED]);
-            (copied, at) = (secret.end, secret.end);
+        let rule = found.pattern().as_usize();
+        // Triggers can overlap, as in `DB_PASSWORD`.
+        at = found.start() + 1;
+        if found.start() < looked[rule] {
+            continue;
+        }
+        match secret(text, found.range(), RULES[rule].1) {
+            Ok(secret) => {
+                masked.extend([&text[copied..secret.start], MASKED]);
+                (copied, at) = (secret.end, secret.end);
+            }
+            // Looking again at each trigger inside a long run would take quadratic time.
+            Err(end) if end - found.start() > LONG_RUN => looked[rule] = end - LONG_RUN,
+            Err(_) => {}
         }
     }
     if masked.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(masked + &text[copied..]) }
 }
 
-fn secret(text: &str, trigger: Range<usize>, rule: Rule) -> Option<Range<usize>> {
+fn secret(text: &str, trigger: Range<usize>, rule: Rule) -> Finding {
     let run = |from: usize, allowed: fn(u8) -> bool| {
         from..from + text[from..].bytes().take_while(|byte| allowed(*byte)).count()
     };
     match rule {
-        Rule::Prefixed(least) if begins_word(text, trigger.start) => {
+        Rule::Prefixed(_) | Rule::WebToken if !begins_word(text, trigger.start) => Err(trigger.end),
+        Rule::Prefixed(least) => {
             let rest = run(trigger.end, is_key_byte);
-            (rest.len() >= least && !is_words(&text[rest.clone()])).then_some(trigger.start..rest.end)
+            only_if(rest.len() >= least && !is_words(&text[rest.clone()]), trigger.start..rest.end)
         }
-        Rule::WebToken if begins_word(text, trigger.start) => {
-            let token = run(trigger.start, |byte| is_key_byte(byte) || byte == b'.');
-            let token = text[token].trim_end_matches('.');
-            (token.len() >= 30 && token.matches('.').count() >= 2).then_some(trigger.start..trigger.start + token.len())
+        Rule::WebToken => {
+            let token = text[run(trigger.start, |byte| is_key_byte(byte) || byte == b'.')].trim_end_matches('.');
+            only_if(token.len() >= 30 && token.matches('.').count() >= 2, trigger.start..trigger.start + token.len())
         }
-        Rule::Prefixed(_) | Rule::WebToken => None,
-        Rule::PrivateKey => private_key(text, trigger),
+        Rule::PrivateKey => private_key(text, trigger.clone()).ok_or(trigger.end),
         Rule::Scheme => {
             let value = run(trigger.end, |byte| is_key_byte(byte) || b".+/=~".contains(&byte));
-            (value.len() >= 16 && !is_words(&text[value.clone()])).then_some(value)
+            only_if(value.len() >= 16 && !is_words(&text[value.clone()]), value)
         }
         Rule::UrlPassword => {
             let authority = &text[run(trigger.end, |byte| byte > b' ' && !b"/?#\"'<>".contains(&byte))];
-            let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
+            let (user, password) =
+                authority.rsplit_once('@').and_then(|(login, _)| login.split_once(':')).ok_or(trigger.end)?;
             let start = trigger.end + user.len() + 1;
-            (!password.is_empty() && !is_placeholder(password)).then_some(start..start + password.len())
+            only_if(!password.is_empty() && !is_placeholder(password), start..start + password.len())
         }
         Rule::Named(least) => assigned_value(text, trigger.end, least),
     }
+}
+
+fn only_if(is_secret: bool, range: Range<usize>) -> Finding {
+    if is_secret { Ok(range) } else { Err(range.end) }
 }
 
 /// The body of a PEM block, to the end of the text if the block was cut short.
@@ -133,32 +152,30 @@ fn private_key(text: &str, trigger: Range<usize>) -> Option<Range<usize>> {
     let before = &text[text.floor_char_boundary(trigger.start.saturating_sub(32))..trigger.start];
     before.rsplit_once("-----BEGIN ").filter(|(_, kind)| !kind.contains('-'))?;
     let body = text[trigger.end..].trim_start_matches(" BLOCK").strip_prefix("-----")?;
-    let length = body.find("-----END ").unwrap_or(body.len());
     // Prose and code that only mention the header have no run of base64 soon after it.
-    let opening = &body.as_bytes()[..length.min(400)];
-    let is_key =
-        opening.split(|byte| !byte.is_ascii_alphanumeric() && !b"+/".contains(byte)).any(|run| run.len() >= 20);
+    let opening = body[..body.floor_char_boundary(400)].split("-----END ").next()?;
+    opening.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c)).find(|run| run.len() >= 20)?;
     let start = text.len() - body.len();
-    is_key.then_some(start..start + length)
+    Some(start..start + body.find("-----END ").unwrap_or(body.len()))
 }
 
 /// The value in `NAME=value`, `name: value` or `"name": "value"`, where `name_end` is the end of the name.
-fn assigned_value(text: &str, name_end: usize, least: usize) -> Option<Range<usize>> {
+fn assigned_value(text: &str, name_end: usize, least: usize) -> Finding {
     const QUOTES: [char; 4] = ['"', '\'', '`', '\\'];
     let after_name = text[name_end..].trim_start_matches(QUOTES).trim_start_matches([' ', '\t']);
-    let after_sign = after_name.strip_prefix(['=', ':'])?;
+    let after_sign = after_name.strip_prefix(['=', ':']).ok_or(name_end)?;
     let after_sign = after_sign.strip_prefix(['=', '>']).filter(|rest| rest.starts_with(' ')).unwrap_or(after_sign);
     let opened = after_sign.trim_start_matches([' ', '\t']);
     let rest = opened.trim_start_matches(QUOTES);
     let is_quoted = rest.len() < opened.len();
     let ends = |c: char| c.is_whitespace() || QUOTES.contains(&c) || (!is_quoted && ",;&)}".contains(c));
-    let value = rest.split(ends).next()?;
+    let value = rest.split(ends).next().unwrap_or_default();
     // Unquoted, a value can be code or a sentence, unless it is written as a shell variable is.
     let is_variable = text.len() - rest.len() == name_end + 1 && text.as_bytes()[name_end - 1].is_ascii_uppercase();
     let is_literal = (is_quoted && rest[value.len()..].starts_with(QUOTES)) || is_variable;
     let is_code = !is_literal && (is_words(value) || value.contains(['(', '[']));
     let start = text.len() - rest.len();
-    (value.len() >= least && !is_code && !is_placeholder(value)).then_some(start..start + value.len())
+    only_if(value.len() >= least && !is_code && !is_placeholder(value), start..start + value.len())
 }
 
 /// An escaped line break, as in JSON within JSON, ends a word too.

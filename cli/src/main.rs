@@ -26,7 +26,8 @@ struct Cli {
 struct Partial(String);
 
 fn main() -> ExitCode {
-    let command = Cli::parse().command.unwrap_or_default();
+    let cli = Cli::try_parse().or_else(commands::with_dashed_words).unwrap_or_else(|error| error.exit());
+    let command = cli.command.unwrap_or_default();
     let Err(error) = Paths::from_env().map_err(anyhow::Error::from).and_then(|paths| command.run(&paths)) else {
         return ExitCode::SUCCESS;
     };

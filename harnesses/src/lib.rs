@@ -10,6 +10,8 @@ mod lines;
 mod model;
 mod salvage;
 mod source;
+#[cfg(test)]
+mod testing;
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -87,8 +87,6 @@ struct Member {
     parent: Option<String>,
     is_subagent: bool,
     opened_at: Option<i64>,
-    /// The time of its first message that no relative has.
-    diverged_at: Option<i64>,
 }
 
 fn settle(db: &Connection, family: FamilyId) -> Result<()> {
@@ -100,20 +98,35 @@ fn settle(db: &Connection, family: FamilyId) -> Result<()> {
          WHERE family = ?1",
         [family],
     )?;
-    let sql =
-        "SELECT id, public_id, native_id, parent, relation IS ?, opened_at, diverged_at FROM sessions WHERE family = ?";
+    let sql = "SELECT id, public_id, native_id, parent, relation IS ?, opened_at FROM sessions WHERE family = ?";
     let members = db.all(sql, [Relation::Subagent as i64, family], |row| {
-        let (id, public_id, native_id, parent, is_subagent, opened_at, diverged_at) = row.try_into()?;
-        Ok(Member { id, public_id, native_id, parent, is_subagent, opened_at, diverged_at })
+        let (id, public_id, native_id, parent, is_subagent, opened_at) = row.try_into()?;
+        Ok(Member { id, public_id, native_id, parent, is_subagent, opened_at })
     })?;
-    // Older releases mark no forks, and a copy keeps its original's times. Then the session that went its own way
-    // first is taken for the parent, and one that never did is the parent for certain.
+    let standing = |member: &&Member| (member.is_subagent, generation(member, &members), member.opened_at);
     let mut ordered: Vec<_> = members.iter().collect();
-    ordered.sort_by_cached_key(|member| {
-        (member.is_subagent, generation(member, &members), member.opened_at, member.diverged_at, &member.public_id)
-    });
-    let ids: Vec<_> = ordered.iter().map(|member| member.id).collect();
+    ordered.sort_by_cached_key(standing);
+    let mut ids = Vec::new();
+    for equals in ordered.chunk_by(|one, next| standing(one) == standing(next)) {
+        ids.extend(order_by_history(db, equals)?);
+    }
     (0..ids.len()).try_for_each(|place| give_up_copies(db, ids[place], &ids[..place]))
+}
+
+/// Older releases mark no forks, and a copy keeps its original's times. So where two histories part, the one that ends
+/// there or goes on sooner is taken for the parent. Once a session has a message of its own, its place is final.
+fn order_by_history(db: &Connection, members: &[&Member]) -> Result<Vec<SessionId>> {
+    if let [only] = members {
+        return Ok(vec![only.id]);
+    }
+    let sql = "SELECT time, key FROM messages WHERE session = ? AND time IS NOT NULL ORDER BY time, key";
+    let history = |member: &Member| db.all(sql, [member.id], |row| <(i64, i64)>::try_from(row));
+    let mut histories = members
+        .iter()
+        .map(|member| Ok((history(member)?, &member.public_id, member.id)))
+        .collect::<Result<Vec<_>>>()?;
+    histories.sort();
+    Ok(histories.into_iter().map(|(_, _, id)| id).collect())
 }
 
 /// How many parents a member is known to have above it.

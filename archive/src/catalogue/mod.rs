@@ -53,8 +53,12 @@ pub fn open_for_reading(path: &Path) -> Result<Connection> {
     let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     // Otherwise each short-lived reader would make and delete the log files.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    // Otherwise SQLite prepares some statements again for each new set of values.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     db.busy_timeout(Duration::from_secs(30))?;
     db.set_prepared_statement_cache_capacity(64);
+    // Reading a page again from the system's cache costs less than touching fresh memory to keep it.
+    db.execute_batch("PRAGMA cache_size = 24")?;
     match db.pragma_query_value(None, "user_version", |row| row.get(0))? {
         DERIVED_VERSION => Ok(db),
         _ => Err(Error::NoCatalogue),

@@ -93,7 +93,8 @@ impl OpenFile {
         }
         let documents =
             batch.enter(&mut hand.access.lock(), &self.row, self.own_session.as_ref(), &mut self.sessions)?;
-        documents.into_iter().try_for_each(|document| hand.index(document))
+        documents.iter().for_each(|document| hand.index(document));
+        Ok(())
     }
 
     /// Adds a block to the buffer. Returns whether there may be more.

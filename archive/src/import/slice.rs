@@ -77,7 +77,7 @@ pub fn run(
         let (working, all_stopped) = std::sync::mpsc::channel();
         let spawn = |_| {
             let (access, reader) = (Access::new(&shared), Reader::new(&folders.originals()));
-            let segment = index.new_segment(pace.total, threads);
+            let segment = index.new_segment(threads);
             let mut hand =
                 Hand { access, reader, pace, work: Work::default(), segment, folders, deadline, stop: &stop };
             let working = working.clone();
@@ -137,12 +137,11 @@ fn commit(shared: &mut Shared, truth: &mut Truth, is_pass: bool) -> Result<Vec<i
 }
 
 impl Hand<'_, '_> {
-    pub fn index(&mut self, document: Document) -> Result<()> {
-        if self.pace.options.search_paused {
-            return Ok(());
+    pub fn index(&mut self, document: &Document) {
+        if !self.pace.options.search_paused {
+            self.work.messages_indexed += 1;
+            self.segment.add(document);
         }
-        self.work.messages_indexed += 1;
-        self.segment.add(&document)
     }
 
     fn work_through_tasks(&mut self) -> Result<()> {
@@ -173,8 +172,10 @@ impl Hand<'_, '_> {
     /// Works on a file until its end or the slice's.
     fn work_on(&mut self, mut file: Box<OpenFile>) -> Result<()> {
         let result = loop {
-            let result = file.step(self);
-            if self.is_time_to_stop() || result.is_err() || file.has_ended() {
+            let (before, result) = (file.row.checkpoint.parsed, file.step(self));
+            // Stopping inside a long line would mean reading it again, and perhaps never getting past it.
+            let may_stop = file.has_ended() || file.row.checkpoint.parsed > before;
+            if may_stop && self.is_time_to_stop() || result.is_err() || file.has_ended() {
                 break result;
             }
         };

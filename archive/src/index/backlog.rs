@@ -18,9 +18,9 @@ pub fn catch_up(writer: &mut Writer, control: &dyn Control) -> Result<bool> {
     while !backlog::is_empty(&writer.db)? {
         // The index commits first. If the catalogue then does not, some messages are indexed twice, which is harmless.
         let db = writer.db.transaction()?;
-        backlog::expand_redos(&db)?.into_iter().for_each(|session| writer.index.remove_session(session));
+        writer.index.remove_sessions(&backlog::expand_redos(&db)?)?;
         let total = *total.get_or_insert(backlog::bytes(&db)?);
-        let mut segment = writer.index.new_segment(total, 1);
+        let mut segment = writer.index.new_segment(1);
         while let Some(stretch) = backlog::newest(&db)? {
             let reached = index_stretch(&db, &stretch, &mut contents, &mut segment, control)?;
             match reached < stretch.range.end {
@@ -61,7 +61,7 @@ fn index_stretch(
             match contents.message(db, row) {
                 Ok(message) => {
                     let (time, text) = (row.time.unwrap_or(row.file_time), mask(&message.text).into_owned());
-                    segment.add(&Document { session: *session, key: row.key, kind: row.kind, time, text })?;
+                    segment.add(&Document { session: *session, key: row.key, kind: row.kind, time, text });
                 }
                 Err(error @ Error::Damaged(_)) => tracing::warn!("a message cannot be indexed: {error}"),
                 Err(error) => return Err(error),

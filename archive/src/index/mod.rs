@@ -2,8 +2,10 @@
 
 mod backlog;
 mod merging;
+mod postings;
 mod query;
 mod ranking;
+mod segment;
 mod snippet;
 mod words;
 mod writer;
@@ -13,27 +15,26 @@ use std::path::Path;
 use hansard_harnesses::{Key, Kind};
 use tantivy::Index;
 use tantivy::directory::MmapDirectory;
-use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
+use tantivy::schema::{FAST, Field, IndexRecordOption, NumericOptions, Schema, TextFieldIndexing, TextOptions};
 
 pub use backlog::catch_up;
 pub use query::Query;
 pub use ranking::{Candidate, Ranker, Restriction};
+pub use segment::SegmentBuilder;
 pub use snippet::Snippet;
-pub use writer::{IndexWriter, SegmentBuilder};
+pub use writer::IndexWriter;
 
 use crate::Result;
 use crate::catalogue::SessionId;
-
-const TOKENIZER: &str = "words";
 
 /// In the order that [`schema`] adds them.
 const TEXT: Field = Field::from_field_id(0);
 const SESSION: Field = Field::from_field_id(1);
 /// The session and the kind in one number, as ranking needs both for every match.
-const ORIGIN: Field = Field::from_field_id(2);
-const KEY: Field = Field::from_field_id(3);
+const ORIGIN: &str = "origin";
+const KEY: &str = "key";
 /// In seconds.
-const TIME: Field = Field::from_field_id(4);
+const TIME: &str = "time";
 const KIND_BITS: u32 = 4;
 
 /// A message to index.
@@ -47,15 +48,13 @@ pub struct Document {
 }
 
 fn schema() -> Schema {
-    let indexing = TextFieldIndexing::default()
-        .set_tokenizer(TOKENIZER)
-        .set_index_option(IndexRecordOption::WithFreqsAndPositions);
+    let indexing = TextFieldIndexing::default().set_index_option(IndexRecordOption::WithFreqsAndPositions);
     let mut schema = Schema::builder();
     schema.add_text_field("text", TextOptions::default().set_indexing_options(indexing));
-    schema.add_u64_field("session", INDEXED);
-    schema.add_u64_field("origin", FAST);
-    schema.add_i64_field("key", FAST);
-    schema.add_i64_field("time", FAST);
+    schema.add_u64_field("session", NumericOptions::default().set_indexed());
+    schema.add_i64_field(ORIGIN, FAST);
+    schema.add_i64_field(KEY, FAST);
+    schema.add_i64_field(TIME, FAST);
     schema.build()
 }
 

@@ -5,7 +5,7 @@ use tantivy::query::{BooleanQuery, Occur, PhraseQuery, TermQuery};
 use tantivy::schema::IndexRecordOption;
 
 use super::TEXT;
-use super::words::{JOINED, PUNCTUATED, SPACED, split};
+use super::words::{self, JOINED, PUNCTUATED, SPACED};
 use crate::{Error, Result};
 
 /// Far more than a pasted stack trace has.
@@ -73,13 +73,13 @@ impl Query {
 
 impl Clause {
     fn new(text: &str, quoted: bool) -> Clause {
-        let mut before = None;
-        let words = split(text).into_iter().map(|token| {
-            let (position, end) =
-                before.replace((token.position, token.offset_to)).unwrap_or((token.position, token.offset_from));
-            Word { text: token.text, step: token.position - position, separated: token.offset_from > end }
+        let (mut words, mut end) = (Vec::new(), None);
+        words::for_each(text, |word| {
+            let (step, separated) =
+                end.replace(word.range.end).map_or((0, false), |end| (word.step, word.range.start > end));
+            words.push(Word { text: word.spelling.text(), step, separated });
         });
-        Clause { words: words.collect(), quoted }
+        Clause { words, quoted }
     }
 
     pub fn terms(&self) -> impl Iterator<Item = Term> {

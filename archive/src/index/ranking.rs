@@ -9,8 +9,8 @@ use tantivy::columnar::Column;
 use tantivy::query::EnableScoring;
 use tantivy::{DocId, IndexReader, ReloadPolicy, Searcher, SegmentReader};
 
-use super::KIND_BITS;
 use super::query::{IndexQuery, Query};
+use super::{KEY, KIND_BITS, ORIGIN, TIME};
 use crate::Result;
 use crate::catalogue::SessionId;
 
@@ -58,7 +58,7 @@ impl Ranker {
     }
 
     pub fn key(&self, candidate: &Candidate) -> Result<Key> {
-        let keys = self.searcher.segment_readers()[candidate.segment].fast_fields().i64("key")?;
+        let keys = self.searcher.segment_readers()[candidate.segment].fast_fields().i64(KEY)?;
         Ok(Key(keys.first(candidate.doc).unwrap_or_default()))
     }
 
@@ -148,7 +148,7 @@ impl Restriction {
 }
 
 struct Columns {
-    origins: Column<u64>,
+    origins: Column<i64>,
     times: Option<Column<i64>>,
 }
 
@@ -156,15 +156,15 @@ impl Columns {
     fn open(reader: &SegmentReader, restriction: &Restriction) -> tantivy::Result<Columns> {
         let fields = reader.fast_fields();
         Ok(Columns {
-            origins: fields.u64("origin")?,
-            times: restriction.seconds.as_ref().map(|_| fields.i64("time")).transpose()?,
+            origins: fields.i64(ORIGIN)?,
+            times: restriction.seconds.as_ref().map(|_| fields.i64(TIME)).transpose()?,
         })
     }
 
     fn origin(&self, doc: DocId) -> (SessionId, Kind) {
         let origin = self.origins.first(doc).unwrap_or_default();
         let kind = Kind::ALL.get(origin as usize & ((1 << KIND_BITS) - 1));
-        ((origin >> KIND_BITS) as SessionId, kind.copied().unwrap_or(Kind::Notice))
+        (origin >> KIND_BITS, kind.copied().unwrap_or(Kind::Notice))
     }
 
     fn time(&self, doc: DocId) -> i64 {

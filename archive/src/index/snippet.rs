@@ -4,10 +4,8 @@ use std::collections::VecDeque;
 use std::fmt::Write;
 use std::ops::Range;
 
-use tantivy::tokenizer::{TokenStream, Tokenizer};
-
 use super::query::{Clause, Query};
-use super::words::Splitter;
+use super::words;
 
 /// In bytes, before white space is folded.
 const LEAD: usize = 60;
@@ -88,17 +86,17 @@ fn find(text: &str, query: &Query) -> Vec<Match> {
     let finder = |clause| Finder { clause, spellings: Clause::spellings(clause), open: VecDeque::new() };
     let mut finders: Vec<_> = query.clauses.iter().chain(whole).map(finder).collect();
     let mut counts = vec![[0; 2]; finders.len()];
-    let (mut matches, mut before) = (Vec::new(), 0);
-    Splitter::default().token_stream(text).process(&mut |word| {
-        let step = word.position - std::mem::replace(&mut before, word.position);
+    let mut matches = Vec::new();
+    words::for_each(text, |word| {
         for (clause, Finder { clause: Clause { words, .. }, spellings, open }) in finders.iter_mut().enumerate() {
-            if words[0].text == word.text {
-                open.push_back((word.offset_from, 0, u8::MAX));
+            if word.spelling.is(&words[0].text) {
+                open.push_back((word.range.start, 0, u8::MAX));
             }
             open.retain_mut(|(start, length, fits)| {
-                let fitting = spellings.iter().enumerate().filter(|(_, steps)| *length == 0 || steps[*length] == step);
+                let fitting =
+                    spellings.iter().enumerate().filter(|(_, steps)| *length == 0 || steps[*length] == word.step);
                 *fits &= fitting.fold(0, |bits, (index, _)| bits | 1 << index);
-                if *fits == 0 || words[*length].text != word.text {
+                if *fits == 0 || !word.spelling.is(&words[*length].text) {
                     return false;
                 }
                 *length += 1;
@@ -106,7 +104,7 @@ fn find(text: &str, query: &Query) -> Vec<Match> {
                 let count = &mut counts[clause][usize::from(exact)];
                 if *length == words.len() && *count < MOST_MATCHES / query.clauses.len() + 1 {
                     *count += 1;
-                    matches.push(Match { range: *start..word.offset_to, clause, exact });
+                    matches.push(Match { range: *start..word.range.end, clause, exact });
                 }
                 *length < words.len()
             });

@@ -6,7 +6,8 @@
 //! Positions advance by an amount that tells what stood between two words. So one phrase query can tell
 //! `order_timeout` from `order timeout`, at no cost in index terms, while `timeout` finds both.
 
-use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
+use std::ops::Range;
+
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 
@@ -39,106 +40,136 @@ const CLASSES: [u8; 256] = {
     classes
 };
 
-#[derive(Clone, Default)]
-pub struct Splitter(Token);
-
-impl Tokenizer for Splitter {
-    type TokenStream<'a> = Words<'a>;
-
-    fn token_stream<'a>(&'a mut self, text: &'a str) -> Words<'a> {
-        self.0.position = 0;
-        Words { text, at: 0, word: &mut self.0 }
-    }
+/// A word's text. Nearly all are short, and handling those as numbers is what makes indexing fast.
+#[derive(Clone, Copy)]
+pub enum Spelling<'a> {
+    /// Up to 16 bytes, the first lowest, and then zeros.
+    Short(u128),
+    Long(&'a str),
 }
 
-pub struct Words<'a> {
-    text: &'a str,
-    at: usize,
-    word: &'a mut Token,
-}
-
-impl Words<'_> {
-    fn class(&self) -> Option<u8> {
-        self.text.as_bytes().get(self.at).map(|byte| CLASSES[usize::from(*byte)])
+impl Spelling<'_> {
+    fn of(text: &str) -> Spelling<'_> {
+        if text.len() <= 16 { Spelling::Short(first_bytes(text.as_bytes())) } else { Spelling::Long(text) }
     }
 
-    fn next_char(&self) -> Option<char> {
-        self.text[self.at..].chars().next()
-    }
-
-    /// Moves to the next word, and returns the classes of what it passed.
-    #[inline]
-    fn skip_separators(&mut self) -> Option<u8> {
-        let mut passed = 0;
-        loop {
-            match self.class()? {
-                ASCII_WORD => return Some(passed),
-                NOT_ASCII => {
-                    let c = self.next_char()?;
-                    if c.is_alphanumeric() || stands_alone(c) {
-                        return Some(passed);
-                    }
-                    passed |= if c.is_whitespace() { SPACE } else { PUNCTUATION };
-                    self.at += c.len_utf8();
-                }
-                class => {
-                    passed |= class;
-                    self.at += 1;
-                }
-            }
+    pub fn is(self, text: &str) -> bool {
+        match self {
+            Spelling::Short(bytes) => text.len() == short_length(bytes) && bytes == first_bytes(text.as_bytes()),
+            Spelling::Long(long) => long == text,
         }
     }
 
-    #[cold]
-    fn read_beyond_ascii(&mut self) {
-        let start = self.at;
-        if let Some(first) = self.next_char().filter(|c| stands_alone(*c) && self.word.text.is_empty()) {
-            self.at += first.len_utf8();
-            while let Some(c) = self.next_char().filter(|c| completes_character(*c)) {
-                self.at += c.len_utf8();
-            }
-            let character = self.text[start..self.at].nfkc().filter(|c| !is_ignored(*c));
-            return self.word.text.extend(character.take(LONGEST_WORD / 4));
-        }
-        while let Some(c) =
-            self.next_char().filter(|c| (c.is_alphanumeric() || is_combining_mark(*c)) && !stands_alone(*c))
-        {
-            self.at += c.len_utf8();
-            decompose_compatible(c, |part| part.to_lowercase().for_each(|lower| fold(lower, &mut self.word.text)));
+    pub fn text(self) -> String {
+        match self {
+            Spelling::Short(bytes) => String::from_utf8_lossy(&bytes.to_le_bytes()[..short_length(bytes)]).into_owned(),
+            Spelling::Long(text) => text.to_owned(),
         }
     }
 }
 
-impl TokenStream for Words<'_> {
-    #[inline]
-    fn advance(&mut self) -> bool {
-        let Some(passed) = self.skip_separators() else { return false };
-        let start = self.at;
-        while self.class() == Some(ASCII_WORD) {
-            self.at += 1;
-        }
-        self.word.text.clear();
-        self.word.text.push_str(&self.text[start..self.at.min(start + LONGEST_WORD)]);
-        self.word.text.make_ascii_lowercase();
-        if self.class() == Some(NOT_ASCII) {
-            self.read_beyond_ascii();
-        }
-        (self.word.offset_from, self.word.offset_to) = (start, self.at);
-        self.word.position += match passed {
-            0 | UNDERSCORE => JOINED,
-            _ if passed & SPACE != 0 => SPACED,
-            _ => PUNCTUATED,
+pub fn short_length(bytes: u128) -> usize {
+    16 - bytes.leading_zeros() as usize / 8
+}
+
+/// The first 16 bytes as a number, padded with zeros.
+#[inline]
+pub fn first_bytes(bytes: &[u8]) -> u128 {
+    u128::from_le_bytes(bytes.first_chunk().copied().unwrap_or_else(|| {
+        let mut padded = [0; 16];
+        padded[..bytes.len()].copy_from_slice(bytes);
+        padded
+    }))
+}
+
+pub struct Word<'a> {
+    pub spelling: Spelling<'a>,
+    /// How far its position is from that of the word before.
+    pub step: usize,
+    /// Where it is in the text.
+    pub range: Range<usize>,
+}
+
+#[inline]
+pub fn for_each(text: &str, mut visit: impl FnMut(Word)) {
+    let (mut at, mut folded) = (0, String::new());
+    while let Some((start, passed)) = next_word(text, at) {
+        let window = first_bytes(&text.as_bytes()[start..]);
+        let length = ascii_word_length(window);
+        let spelling = if length < 16 && text.as_bytes().get(start + length).is_none_or(u8::is_ascii) {
+            at = start + length;
+            // Digits have the bit of lower case already.
+            Spelling::Short((window | each_byte(0x20)) & ((1 << (8 * length)) - 1))
+        } else {
+            at = read_any_word(text, start, &mut folded);
+            Spelling::of(&folded)
         };
-        true
+        let step = if passed & SPACE != 0 {
+            SPACED
+        } else if passed & PUNCTUATION != 0 {
+            PUNCTUATED
+        } else {
+            JOINED
+        };
+        visit(Word { spelling, step, range: start..at });
     }
+}
 
-    fn token(&self) -> &Token {
-        self.word
+/// Where the next word starts, and the classes of what comes before it.
+#[inline]
+fn next_word(text: &str, mut at: usize) -> Option<(usize, u8)> {
+    let mut passed = 0;
+    loop {
+        match CLASSES[usize::from(*text.as_bytes().get(at)?)] {
+            ASCII_WORD => return Some((at, passed)),
+            NOT_ASCII => {
+                let c = text[at..].chars().next()?;
+                if c.is_alphanumeric() && !is_ignored(c) || stands_alone(c) {
+                    return Some((at, passed));
+                }
+                passed |= if c.is_whitespace() { SPACE } else { PUNCTUATION };
+                at += c.len_utf8();
+            }
+            class => {
+                passed |= class;
+                at += 1;
+            }
+        }
     }
+}
 
-    fn token_mut(&mut self) -> &mut Token {
-        self.word
+const fn each_byte(byte: u8) -> u128 {
+    u128::from_le_bytes([byte; 16])
+}
+
+/// How many of the first bytes are ASCII letters or digits. All 16 are tested at once, as a loop would mispredict the
+/// end of nearly every word.
+#[inline]
+fn ascii_word_length(window: u128) -> usize {
+    // Adding to a 7-bit byte sets its top bit exactly when it is at least `least`.
+    let at_least = |bytes: u128, least: u8| (bytes & each_byte(0x7f)) + each_byte(0x80 - least);
+    let between = |bytes: u128, first: u8, last: u8| at_least(bytes, first) & !at_least(bytes, last + 1);
+    let in_word = (between(window, b'0', b'9') | between(window | each_byte(0x20), b'a', b'z')) & !window;
+    (!in_word & each_byte(0x80)).trailing_zeros() as usize / 8
+}
+
+/// Folds the word at `start`, of any length or script, and returns where it ends.
+#[cold]
+fn read_any_word(text: &str, start: usize, folded: &mut String) -> usize {
+    let rest = &text[start..];
+    folded.clear();
+    if let Some(after) = rest.strip_prefix(stands_alone) {
+        let end = text.len() - after.trim_start_matches(completes_character).len();
+        folded.extend(text[start..end].nfkc().filter(|c| !is_ignored(*c)).take(LONGEST_WORD / 4));
+        return end;
     }
+    let is_in_word =
+        |c: char| c.is_ascii_alphanumeric() || (c.is_alphanumeric() || is_combining_mark(c)) && !stands_alone(c);
+    let word = &rest[..rest.find(|c| !is_in_word(c)).unwrap_or(rest.len())];
+    for c in word.chars().take(2 * LONGEST_WORD) {
+        decompose_compatible(c, |part| part.to_lowercase().for_each(|lower| fold(lower, folded)));
+    }
+    start + word.len()
 }
 
 fn fold(c: char, word: &mut String) {
@@ -181,8 +212,42 @@ fn completes_character(c: char) -> bool {
     is_combining_mark(c) || matches!(c, '\u{1160}'..='\u{11ff}' | '\u{ff9e}' | '\u{ff9f}')
 }
 
-pub fn split(text: &str) -> Vec<Token> {
-    let mut words = Vec::new();
-    Splitter::default().token_stream(text).process(&mut |word| words.push(word.clone()));
-    words
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn split(text: &str) -> Vec<String> {
+        let mut words = Vec::new();
+        for_each(text, |word| words.push(word.spelling.text()));
+        words
+    }
+
+    #[test]
+    fn words_are_folded_and_unspaced_scripts_are_split_by_character() {
+        assert_eq!(split("Grüße, NAÏVE nai\u{308}ve Ｆｕｌｌ"), ["grusse", "naive", "naive", "full"]);
+        assert_eq!(split("用docker部署。か\u{3099}ｶﾞ🦀"), ["用", "docker", "部", "署", "が", "ガ", "🦀"]);
+        assert_eq!(split("\u{1112}\u{1161}\u{11ab}국 हिन्दी"), ["한", "국", "हिन्दी"]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::tests::seeded(512))]
+
+        #[test]
+        fn ascii_splits_as_the_plain_rule_says(text in "([a-zA-Z0-9]{0,20}[[:ascii:]&&[:^alnum:]]){0,8}[a-zA-Z0-9]{0,20}") {
+            let plain = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+            prop_assert_eq!(split(&text), plain.map(str::to_lowercase).collect::<Vec<_>>());
+        }
+
+        #[test]
+        fn any_text_gives_words_in_order(text in "\\PC{0,40}") {
+            let mut end = 0;
+            for_each(&text, |word| {
+                assert!(end <= word.range.start && !text[word.range.clone()].is_empty());
+                assert!(word.spelling.is(&word.spelling.text()));
+                end = word.range.end;
+            });
+        }
+    }
 }

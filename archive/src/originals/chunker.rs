@@ -13,7 +13,7 @@ use crate::Result;
 /// Larger chunks compress better, but showing one message decompresses a whole chunk.
 const LEAST_TEXT: usize = 96 << 10;
 const MEAN_EXTRA_TEXT: u64 = 32 << 10;
-const MOST_TEXT: usize = 256 << 10;
+pub const MOST_TEXT: usize = 256 << 10;
 const LEAST_BLOB: usize = 8 << 10;
 const MOST_BLOB: usize = 1 << 20;
 

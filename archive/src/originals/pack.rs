@@ -17,7 +17,7 @@ const ENDING: &str = ".pack";
 const UNFINISHED: &str = ".unfinished";
 const MARK: &[u8; 8] = b"hansard1";
 const TRAILER: usize = 32 + 4 + MARK.len();
-/// Level 3 saves about 2% of the input and takes half as long again.
+/// Level 2 saves half a percent of the input, and makes a first import 8% slower.
 const LEVEL: i32 = 1;
 
 pub struct Compressor {

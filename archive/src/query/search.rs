@@ -75,20 +75,24 @@ impl Archive {
             return Ok(Hits { hits: Vec::new(), complete });
         }
         let ranker = Ranker::open(&self.folders.index())?;
-        let mut contents = Contents::new(&self.folders.originals());
-        let mut hits = Vec::new();
+        let mut found = Vec::new();
+        // One transaction spares locking the catalogue for each look-up.
+        let snapshot = self.db.unchecked_transaction()?;
         for candidate in self.rank(&ranker, &query, search)? {
             // A message can have left the catalogue and not yet the index.
-            let Some(row) = contents::find(&self.db, candidate.session, ranker.key(&candidate)?)? else { continue };
-            let Some(session) = self.session_by_row(candidate.session)? else { continue };
-            let snippet = match contents.message(&self.db, &row) {
-                Ok(message) => Snippet::of(&mask(&message.text), &query),
-                Err(Error::Damaged(_)) => Snippet::of("(the stored text is damaged; see `hansard verify`)", &query),
-                Err(error) => return Err(error),
-            };
-            hits.push(Hit { session, role: Role::of(row.kind), time: timestamp(row.time), snippet });
+            let row = contents::find(&self.db, candidate.session, ranker.key(&candidate)?)?;
+            found.extend(row.zip(self.session_by_row(candidate.session)?));
         }
-        Ok(Hits { hits, complete })
+        drop(snapshot);
+        let mut contents = Contents::new(&self.folders.originals());
+        let hits = found.into_iter().map(|(row, session)| {
+            let snippet = match contents.message(&self.db, &row) {
+                Err(Error::Damaged(_)) => Snippet::of("(the stored text is damaged; see `hansard verify`)", &query),
+                message => Snippet::of(&mask(&message?.text), &query),
+            };
+            Ok(Hit { session, role: Role::of(row.kind), time: timestamp(row.time), snippet })
+        });
+        Ok(Hits { hits: hits.collect::<Result<_>>()?, complete })
     }
 
     /// A more exact kind of match always ranks above a less exact one, which is only looked for if there is room.

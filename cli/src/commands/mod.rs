@@ -19,7 +19,11 @@ mod worker;
 
 use hansard_config::Paths;
 
+pub use search::with_dashed_words;
+
+// Building every command's options would be a fifth of the time of a search.
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Archive what is on this machine, and keep doing so in the background
     Init(init::Args),

@@ -3,12 +3,14 @@
 use std::ffi::OsString;
 use std::io::Write;
 
-use anyhow::bail;
+use clap::Parser;
+use clap::error::ErrorKind;
 use hansard_archive::{Archive, Hit, Role, Search, Session};
 use hansard_config::Paths;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::Cli;
 use crate::options::FilterArgs;
 use crate::output::{local_minute, note, plain, print_json, shortened, stdout, uses_colour};
 
@@ -18,7 +20,7 @@ const COLOUR_MARKS: (&str, &str) = ("\x1b[1;33m", "\x1b[0m");
 #[derive(clap::Args)]
 pub struct Args {
     /// Words that must all be in a session. Put a phrase in double quotes to match it as written
-    #[arg(required = true, num_args = 1, action = clap::ArgAction::Append, allow_hyphen_values = true)]
+    #[arg(required = true)]
     query: Vec<OsString>,
     #[command(flatten)]
     filter: FilterArgs,
@@ -83,7 +85,7 @@ struct HitView<'a> {
 
 pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let roles = args.roles.iter().flat_map(|name| name.roles()).copied().collect();
-    let search = Search { query: query(&args.query)?, filter: args.filter.filter(), roles, limit: args.limit };
+    let search = Search { query: query(&args.query), filter: args.filter.filter(), roles, limit: args.limit };
     let found = Archive::open(&paths.archive_dir())?.search(&search)?;
     if args.json {
         let hits = found.hits.iter().map(|hit| HitView {
@@ -117,25 +119,42 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
 }
 
 /// Joins the arguments. One that has spaces among others was quoted in the shell, and so is a phrase.
-fn query(arguments: &[OsString]) -> anyhow::Result<String> {
-    let words: Vec<_> = arguments.iter().map(|argument| argument.to_string_lossy()).collect();
-    if let [only] = words.as_slice() {
-        return Ok(only.to_string());
-    }
-    // Searching for a mistyped option would quietly find the wrong thing.
-    let is_option = |word: &str| {
-        word.strip_prefix("--").is_some_and(|name| name.starts_with(char::is_alphabetic) && !name.contains(' '))
+fn query(arguments: &[OsString]) -> String {
+    let words = arguments.iter().map(|argument| argument.to_string_lossy().trim().to_owned());
+    let is_phrase = |word: &str| arguments.len() > 1 && word.contains(' ') && !word.contains('"');
+    words.map(|word| if is_phrase(&word) { format!("\"{word}\"") } else { word }).collect::<Vec<_>>().join(" ")
+}
+
+/// Parses a search again after `error`, taking what only looks like an option, such as `-rf` or `->`, as a word.
+///
+/// A long option beside other words stays an error, because searching for a typo would quietly find the wrong thing.
+pub fn with_dashed_words(mut error: clap::Error) -> Result<Cli, clap::Error> {
+    let mut arguments: Vec<_> = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
+    let mut long_option = None;
+    let cli = loop {
+        if error.kind() != ErrorKind::UnknownArgument || arguments[1] != "search" {
+            return Err(long_option.unwrap_or(error));
+        }
+        let is_refused = |end: &usize| {
+            Cli::try_parse_from(&arguments[..=*end]).is_err_and(|error| error.kind() == ErrorKind::UnknownArgument)
+        };
+        let Some(refused) = (2..arguments.len()).find(is_refused).filter(|index| arguments[*index].starts_with('-'))
+        else {
+            return Err(error);
+        };
+        let argument = &mut arguments[refused];
+        let is_long = argument
+            .strip_prefix("--")
+            .is_some_and(|name| name.starts_with(char::is_alphabetic) && !name.contains(' '));
+        argument.insert(0, ' ');
+        long_option = long_option.or(is_long.then_some(error));
+        match Cli::try_parse_from(&arguments) {
+            Ok(cli) => break cli,
+            Err(next) => error = next,
+        }
     };
-    if let Some(option) =
-        words.iter().find(|word| is_option(word)).filter(|_| !std::env::args_os().any(|argument| argument == "--"))
-    {
-        bail!(
-            "unknown option {option}; the options are --source, --project, --role, --since, --until, --limit and --json. \
-             To search for it, put the query in quotes or after --"
-        );
+    match (long_option, &cli.command) {
+        (Some(error), Some(super::Command::Search(args))) if args.query.len() > 1 => Err(error),
+        _ => Ok(cli),
     }
-    let quoted = words
-        .iter()
-        .map(|word| if word.contains(' ') && !word.contains('"') { format!("\"{word}\"") } else { word.to_string() });
-    Ok(quoted.collect::<Vec<_>>().join(" "))
 }

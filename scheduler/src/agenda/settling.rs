@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use hansard_config::Window;
 use hansard_queue::{JobId, Queue, State};
+use jiff::Timestamp;
 
 use crate::{Now, Result};
 
@@ -76,13 +77,30 @@ fn rest_after(queue: &Queue, job: JobId, now: Now) -> Result<(Duration, bool)> {
     match queue.job(job)?.map(|record| record.state) {
         Some(State::Running) => Ok((WHILE_RUNNING, false)),
         Some(State::Done) => {
-            let rest = queue.attempts(job)?.last().and_then(|attempt| {
-                let took = Duration::try_from(attempt.ended_at?.duration_since(attempt.started_at)).ok()?;
-                let passed = Duration::try_from(now.wall.duration_since(attempt.ended_at?)).unwrap_or_default();
-                LONGEST_SLOW_WAIT.min(took * SLOW_FILE_FACTOR).checked_sub(passed)
-            });
-            Ok((rest.unwrap_or_default(), true))
+            let last = queue.attempts(job)?.pop().and_then(|attempt| Some((attempt.started_at, attempt.ended_at?)));
+            Ok((last.map_or(Duration::ZERO, |(start, end)| slow_file_wait(start, end, now.wall)), true))
         }
         _ => Ok((Duration::ZERO, true)),
+    }
+}
+
+/// What is left of a file's wait after an import that ran from `start` to `end`.
+fn slow_file_wait(start: Timestamp, end: Timestamp, now: Timestamp) -> Duration {
+    let between = |earlier, later: Timestamp| Duration::try_from(later.duration_since(earlier)).unwrap_or_default();
+    LONGEST_SLOW_WAIT.min(between(start, end) * SLOW_FILE_FACTOR).saturating_sub(between(end, now))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_file_waits_three_times_its_import_and_a_minute_at_most() {
+        let wait = |times: [i64; 3]| {
+            let [start, end, now] = times.map(|second| Timestamp::from_second(second).unwrap());
+            slow_file_wait(start, end, now).as_secs()
+        };
+        assert_eq!([[0, 4, 4], [0, 4, 10], [0, 4, 99], [0, 300, 300]].map(wait), [12, 6, 0, 60]);
+        assert_eq!([[9000, 9004, 0], [9000, 4, 4]].map(wait), [12, 0], "with the clock put back");
     }
 }

@@ -1,6 +1,6 @@
 //! Starts and stops the watcher.
 
-use std::io::{IsTerminal, Write, stderr, stdout};
+use std::io::{Write, stdout};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::thread;
@@ -18,7 +18,7 @@ const LONGEST_START: Duration = Duration::from_secs(30);
 const LONGEST_STOP: Duration = Duration::from_secs(90);
 
 pub fn run_here(paths: &Paths) -> anyhow::Result<()> {
-    crate::logging::start(paths, stderr().is_terminal());
+    crate::logging::start(paths, true);
     let ended = watch(paths, std::env::current_exe()?)
         .inspect_err(|error| tracing::error!("the watcher cannot run: {error}"))?;
     if ended == Ended::AlreadyRunning {
