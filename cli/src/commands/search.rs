@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::mem::ManuallyDrop;
 
 use clap::Parser;
 use clap::error::ErrorKind;
@@ -86,7 +87,8 @@ struct HitView<'a> {
 pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let roles = args.roles.iter().flat_map(|name| name.roles()).copied().collect();
     let search = Search { query: query(&args.query), filter: args.filter.filter(), roles, limit: args.limit };
-    let found = Archive::open(&paths.archive_dir())?.search(&search)?;
+    // The process ends next, which frees it all sooner than closing would.
+    let found = ManuallyDrop::new(Archive::open(&paths.archive_dir())?).search(&search)?;
     if args.json {
         let hits = found.hits.iter().map(|hit| HitView {
             snippet: hit.snippet.marked(MARKS.0, MARKS.1),
