@@ -1,6 +1,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use tantivy::TantivyError;
+use tantivy::directory::error::OpenReadError;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -12,8 +15,20 @@ pub enum Error {
     Source(io::Error),
     #[error("the catalogue cannot be used: {0}")]
     Catalogue(#[from] rusqlite::Error),
-    #[error("the catalogue is missing or from another release; `hansard rebuild` remakes it")]
+    #[error("the catalogue is missing or damaged; `hansard rebuild` remakes it")]
     NoCatalogue,
+    #[error(
+        "the catalogue is from an older release; `hansard watcher adopt` moves the watcher to this one, which updates it"
+    )]
+    OlderCatalogue,
+    #[error(
+        "the catalogue is from a newer release; upgrade Hansard, or run `hansard rebuild` to remake it for this one"
+    )]
+    NewerCatalogue,
+    #[error("{} cannot be used: {cause}", path.display())]
+    Truth { path: PathBuf, cause: rusqlite::Error },
+    #[error("this message is waiting to be read again after an upgrade")]
+    Stale,
     #[error("the search index cannot be used ({0}); `hansard rebuild` remakes it")]
     Index(#[from] tantivy::TantivyError),
     #[error("a stored original is damaged: {0}")]
@@ -39,14 +54,27 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether the catalogue is beyond use, so that only remaking it helps.
+    /// Whether the catalogue or the index is beyond use, so that only remaking them helps.
     pub fn needs_new_catalogue(&self) -> bool {
-        use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
         match self {
-            Error::Catalogue(error) => matches!(error.sqlite_error_code(), Some(DatabaseCorrupt | NotADatabase)),
-            other => matches!(other, Error::NoCatalogue),
+            Error::Catalogue(error) => is_corruption(error),
+            // A full disk or a lack of descriptors is no damage.
+            Error::Index(
+                TantivyError::IoError(cause)
+                | TantivyError::OpenReadError(OpenReadError::IoError { io_error: cause, .. }),
+            ) => cause.raw_os_error().is_none() || cause.kind() == io::ErrorKind::NotFound,
+            Error::Index(error) => !matches!(
+                error,
+                TantivyError::OpenWriteError(_) | TantivyError::LockFailure(..) | TantivyError::SystemError(_)
+            ),
+            other => matches!(other, Error::NoCatalogue | Error::OlderCatalogue),
         }
     }
+}
+
+pub(crate) fn is_corruption(error: &rusqlite::Error) -> bool {
+    use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
+    matches!(error.sqlite_error_code(), Some(DatabaseCorrupt | NotADatabase))
 }
 
 /// Adds the path to an I/O error.

@@ -74,11 +74,16 @@ impl Folders {
     }
 
     pub fn ensure_room(&self, reserve: u64) -> Result<()> {
-        let disk = nix::sys::statvfs::statvfs(&self.root).map_err(std::io::Error::from).at(&self.root)?;
-        #[allow(clippy::useless_conversion, reason = "these are 32 bits wide on macOS")]
-        let free = u64::from(disk.blocks_available()) * u64::from(disk.fragment_size());
+        let free = free_space(&self.root)?;
         if free < reserve { Err(Error::LowSpace { free, reserve }) } else { Ok(()) }
     }
+}
+
+/// The bytes that are free on a folder's disk.
+pub fn free_space(folder: &Path) -> Result<u64> {
+    let disk = nix::sys::statvfs::statvfs(folder).map_err(std::io::Error::from).at(folder)?;
+    #[allow(clippy::useless_conversion, reason = "these are 32 bits wide on macOS")]
+    Ok(u64::from(disk.blocks_available()) * u64::from(disk.fragment_size()))
 }
 
 pub fn create_private(folder: &Path) -> Result<()> {

@@ -10,6 +10,7 @@ mod git;
 mod import;
 mod index;
 mod mask;
+mod mend;
 mod originals;
 mod query;
 mod recovery;
@@ -19,6 +20,7 @@ mod truth;
 mod writer;
 
 pub use error::{Error, Result};
+pub use folders::free_space;
 pub use import::{Failure, LONGEST_RECORD, Outcome, Plan, Planned, Selection, Skip, SkipReason, Work};
 pub use index::Snippet;
 pub use mask::mask;
@@ -26,4 +28,4 @@ pub use query::{
     Archive, DamagedFile, Filter, Hit, Hits, ModelTokens, Problem, Restored, RestoredAs, Role, Search, Session,
     SourceStats, Stats, Status, StoredMessage, Totals, Verification,
 };
-pub use writer::{Control, Options, Unattended, Writer};
+pub use writer::{Control, Options, Start, Unattended, Writer};

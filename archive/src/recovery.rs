@@ -5,14 +5,51 @@ use std::fs;
 
 use rusqlite::Connection;
 
-use crate::Result;
 use crate::catalogue::marks::Mark;
 use crate::catalogue::{self, Sql, backlog, packs};
-use crate::error::At;
+use crate::error::{At, is_corruption};
 use crate::folders::{Folders, create_private, remove_folder, sync_folder};
-use crate::index::IndexWriter;
+use crate::index::{self, IndexWriter};
 use crate::originals::{list_packs, read_manifest, remove_pack};
 use crate::truth::Truth;
+use crate::{Error, Result};
+
+/// Opens the truth database. A lost or damaged one is made again from what the packs and the catalogue repeat of it.
+pub fn open_truth(folders: &Folders) -> Result<Truth> {
+    let (path, dir) = (folders.truth(), folders.originals());
+    let earlier_device = || {
+        list_packs(&dir)
+            .ok()?
+            .0
+            .iter()
+            .rev()
+            .find_map(|name| read_manifest(&dir, name).ok())
+            .map(|pack| pack.manifest.device)
+    };
+    match path.exists().then(|| Truth::open(&path, earlier_device)) {
+        Some(Err(Error::Truth { cause, .. })) if is_corruption(&cause) => {
+            tracing::warn!(
+                "{} is damaged ({cause}); it is kept with the ending .damaged, and made again",
+                path.display()
+            );
+            fs::rename(&path, path.with_added_extension("damaged")).at(&path)?;
+        }
+        Some(opened) => return opened,
+        None => {}
+    }
+    let mut truth = Truth::open(&path, earlier_device)?;
+    let known = catalogue::open_for_reading(&folders.catalogue()).and_then(|db| catalogue::folders::known(&db));
+    truth.remember(&known.unwrap_or_default())?;
+    Ok(truth)
+}
+
+/// Reads the whole catalogue and index. If either is damaged, the error asks for them to be remade.
+pub fn check_derived(folders: &Folders, db: &Connection) -> Result<()> {
+    let is_sound = db.value::<String>("PRAGMA quick_check(1)", [])?.as_deref() == Some("ok");
+    // A merge can delete a segment while it is being checked.
+    let is_intact = || index::is_intact(&folders.index()).unwrap_or(false);
+    if is_sound && (is_intact() || is_intact()) { Ok(()) } else { Err(Error::NoCatalogue) }
+}
 
 /// Opens the catalogue and enters any pack that became durable just before a crash: its source may be gone by now.
 pub fn open_catalogue(folders: &Folders) -> Result<Connection> {
@@ -83,6 +120,9 @@ pub fn remove_replaced_packs(folders: &Folders, db: &Connection) -> Result<()> {
 /// Opens the index, or starts an empty one and puts every session in the backlog.
 pub fn open_index(folders: &Folders, db: &Connection) -> Result<IndexWriter> {
     IndexWriter::open(&folders.index()).or_else(|error| {
+        if !error.needs_new_catalogue() {
+            return Err(error);
+        }
         tracing::warn!("starting a new search index: {error}");
         let transaction = db.unchecked_transaction()?;
         backlog::redo_all(db)?;

@@ -1,48 +1,78 @@
 //! What cannot be seen again and is in no original: this device's id, and the repository that a folder was in.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OpenFlags, params};
 
-use crate::Result;
 use crate::git::Repository;
+use crate::{Error, Result};
 
 const SCHEMA: &str = "
-    BEGIN IMMEDIATE;
     CREATE TABLE device (id TEXT NOT NULL);
-    INSERT INTO device VALUES (lower(hex(randomblob(16))));
     CREATE TABLE folders (path TEXT PRIMARY KEY, root TEXT, remote TEXT) WITHOUT ROWID;
-    PRAGMA user_version = 1;
-    COMMIT;";
+    PRAGMA user_version = 1;";
 
 pub struct Truth {
     db: Connection,
+    path: PathBuf,
     pub device: String,
 }
 
+fn at(path: &Path) -> impl Fn(rusqlite::Error) -> Error {
+    move |cause| Error::Truth { path: path.to_owned(), cause }
+}
+
 impl Truth {
-    pub fn open(path: &Path) -> Result<Truth> {
-        let db = Connection::open(path)?;
-        if db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? == 0 {
-            db.execute_batch(SCHEMA)?;
+    /// `earlier_device` is asked for the id that a lost file had, before a new one is made up.
+    pub fn open(path: &Path, earlier_device: impl FnOnce() -> Option<String>) -> Result<Truth> {
+        let open = || {
+            let mut db = Connection::open(path)?;
+            if db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? == 0 {
+                let transaction = db.transaction()?;
+                transaction.execute_batch(SCHEMA)?;
+                transaction.execute(
+                    "INSERT INTO device VALUES (coalesce(?, lower(hex(randomblob(16)))))",
+                    [earlier_device()],
+                )?;
+                transaction.commit()?;
+            }
+            let device = db.query_row("SELECT id FROM device", [], |row| row.get(0))?;
+            read_folders(&db)?;
+            Ok(Truth { db, path: path.to_owned(), device })
+        };
+        open().map_err(at(path))
+    }
+
+    /// Reads all of the file, if there is one.
+    pub fn check(path: &Path) -> Result<()> {
+        if path.metadata().is_ok_and(|found| found.len() > 0) {
+            Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)
+                .and_then(|db| read_folders(&db))
+                .map_err(at(path))?;
         }
-        let device = db.query_row("SELECT id FROM device", [], |row| row.get(0))?;
-        Ok(Truth { db, device })
+        Ok(())
     }
 
     pub fn folders(&self) -> Result<Vec<(String, Repository)>> {
-        let mut select = self.db.prepare("SELECT path, root, remote FROM folders")?;
-        let rows =
-            select.query_map([], |row| Ok((row.get(0)?, Repository { root: row.get(1)?, remote: row.get(2)? })))?;
-        Ok(rows.collect::<Result<_, _>>()?)
+        read_folders(&self.db).map_err(at(&self.path))
     }
 
     pub fn remember(&mut self, folders: &[(String, Repository)]) -> Result<()> {
-        let transaction = self.db.transaction()?;
-        for (path, repository) in folders {
-            transaction
-                .execute("REPLACE INTO folders VALUES (?, ?, ?)", params![path, repository.root, repository.remote])?;
-        }
-        Ok(transaction.commit()?)
+        let mut write = || {
+            let transaction = self.db.transaction()?;
+            for (path, repository) in folders {
+                transaction.execute(
+                    "REPLACE INTO folders VALUES (?, ?, ?)",
+                    params![path, repository.root, repository.remote],
+                )?;
+            }
+            transaction.commit()
+        };
+        write().map_err(at(&self.path))
     }
+}
+
+fn read_folders(db: &Connection) -> rusqlite::Result<Vec<(String, Repository)>> {
+    let mut select = db.prepare("SELECT path, root, remote FROM folders")?;
+    select.query_map([], |row| Ok((row.get(0)?, Repository { root: row.get(1)?, remote: row.get(2)? })))?.collect()
 }

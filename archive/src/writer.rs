@@ -1,6 +1,8 @@
 //! The one handle that changes the archive.
 
+use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -26,6 +28,11 @@ pub trait Control: Sync {
     fn should_yield(&self) -> bool;
 
     fn progress(&self, done: u64, total: u64);
+
+    /// Whether a folder that a session ran in may be looked at.
+    fn may_enter(&self, _folder: &Path) -> bool {
+        true
+    }
 }
 
 /// Never interrupts.
@@ -46,27 +53,28 @@ pub struct Options {
     pub reserve: u64,
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Start {
+    /// Throws away everything derived. [`Writer::catch_up`] then makes it again from the originals.
+    pub afresh: bool,
+    /// Set while another process's watcher runs, which may be of the release that made the derived data.
+    pub must_not_migrate: bool,
+}
+
 /// After an error, drop it and open another: opening is what recovers from interrupted work.
 pub struct Writer {
     pub(crate) folders: Folders,
     pub(crate) db: Connection,
     pub(crate) truth: Truth,
     pub(crate) index: IndexWriter,
+    /// The catalogue file's inode.
+    identity: Option<u64>,
     _lock: File,
 }
 
 impl Writer {
     /// Opens or creates the archive. A catalogue or index that is missing or unusable is started afresh.
-    pub fn open(dir: &Path) -> Result<Writer> {
-        Writer::start(dir, false)
-    }
-
-    /// Throws away everything derived. [`Writer::catch_up`] then makes it again from the originals.
-    pub fn open_afresh(dir: &Path) -> Result<Writer> {
-        Writer::start(dir, true)
-    }
-
-    fn start(dir: &Path, afresh: bool) -> Result<Writer> {
+    pub fn open(dir: &Path, start: Start) -> Result<Writer> {
         let folders = Folders::checked(dir)?;
         folders.create()?;
         let lock = File::create(folders.writer_lock()).at(dir)?;
@@ -74,41 +82,49 @@ impl Writer {
             TryLockError::WouldBlock => Err(Error::Busy),
             TryLockError::Error(error) => Err(error).at(dir),
         })?;
-        let truth = Truth::open(&folders.truth())?;
-        let db = match if afresh { Err(Error::NoCatalogue) } else { recovery::open_catalogue(&folders) } {
-            Err(error) if error.needs_new_catalogue() => {
+        let truth = recovery::open_truth(&folders)?;
+        let db = match recovery::open_catalogue(&folders) {
+            Err(error @ (Error::OlderCatalogue | Error::NewerCatalogue)) if start.must_not_migrate => {
+                return Err(error);
+            }
+            opened if start.afresh || opened.as_ref().is_err_and(Error::needs_new_catalogue) => {
+                drop(opened);
                 recovery::remake_derived(&folders, &truth)?;
                 recovery::open_catalogue(&folders)?
             }
             opened => opened?,
         };
+        mark_changed_parsers(&db, start)?;
         let index = recovery::open_index(&folders, &db)?;
-        let mut writer = Writer { folders, db, truth, index, _lock: lock };
-        writer.refresh_after_upgrade()?;
-        Ok(writer)
+        Ok(Writer { identity: identity(&folders), folders, db, truth, index, _lock: lock })
     }
 
-    fn refresh_after_upgrade(&mut self) -> Result<()> {
-        let transaction = self.db.transaction()?;
-        for harness in hansard_harnesses::all() {
-            let (mark, current) = (Mark::Parser { source: harness.name() }, u64::from(harness.parser_version()));
-            if mark.get(&transaction)? != current {
-                reset::source(&transaction, harness.name())?;
-                mark.set(&transaction, current)?;
-            }
-        }
-        Ok(transaction.commit()?)
+    /// False once the catalogue or the index has been deleted from under this writer.
+    pub fn is_current(&self) -> bool {
+        identity(&self.folders) == self.identity && self.folders.index().join("meta.json").exists()
     }
 
-    /// Throws away what was derived for the sessions that were active since a time.
+    /// Calls `beat` now and then during a long statement, which is progress that no [`Control`] hears of.
+    pub fn on_long_statements(&mut self, beat: impl Fn() + Send + 'static) -> Result<()> {
+        let handler = move || {
+            beat();
+            false
+        };
+        Ok(self.db.progress_handler(1_000_000, Some(handler))?)
+    }
+
+    /// Has the sessions that were active since a time parsed again, by [`Writer::catch_up`].
     pub fn reset_since(&mut self, since: Timestamp) -> Result<()> {
-        let transaction = self.db.transaction()?;
-        reset::active_since(&transaction, since.as_millisecond())?;
-        Ok(transaction.commit()?)
+        reset::mark_active_since(&self.db, since.as_millisecond())
     }
 
-    pub fn plan(&self, homes: &[hansard_harnesses::Home], selection: &import::Selection) -> Result<Plan> {
-        Plan::make(&self.db, homes, selection)
+    pub fn plan(
+        &self,
+        homes: &[hansard_harnesses::Home],
+        selection: &import::Selection,
+        control: &dyn Control,
+    ) -> Result<Plan> {
+        Plan::make(&self.db, homes, selection, control)
     }
 
     /// Archives, parses and indexes the plan's files. An outcome that is not finished needs a new plan to go on.
@@ -120,21 +136,29 @@ impl Writer {
 
     /// Whether [`Writer::catch_up`] has anything to do.
     pub fn is_behind(&self, options: Options) -> Result<bool> {
-        is_behind(&self.db, options.search_paused)
+        Ok(is_behind(&self.db, options.search_paused)? || reset::any_stale(&self.db)?)
     }
 
     /// Parses and indexes whatever is archived but not yet searchable.
     pub fn catch_up(&mut self, options: Options, control: &dyn Control) -> Result<Outcome> {
         let index_backlog =
             |writer: &mut Writer| Ok::<_, Error>(options.search_paused || index::catch_up(writer, control)?);
-        // Sessions that were reset leave the index first, or their messages would be indexed twice over.
-        if !index_backlog(self)? {
-            return Ok(Outcome { finished: false, failures: Vec::new(), work: Work::default() });
+        let mut work = Work::default();
+        loop {
+            // Sessions that were reset leave the index first, or their messages would be indexed twice over.
+            let mut outcome =
+                if index_backlog(self)? { import::parse_pending(self, options, control)? } else { Outcome::default() };
+            work += outcome.work;
+            outcome.finished = outcome.finished && index_backlog(self)?;
+            self.tidy()?;
+            let is_refreshing = outcome.finished && reset::any_stale(&self.db)?;
+            if is_refreshing {
+                catalogue::lazily(&self.db, || reset::next_batch(&self.db))?;
+            }
+            if !is_refreshing || control.should_yield() {
+                return Ok(Outcome { finished: outcome.finished && !is_refreshing, work, ..outcome });
+            }
         }
-        let mut outcome = import::parse_pending(self, options, control)?;
-        outcome.finished = outcome.finished && index_backlog(self)?;
-        self.tidy()?;
-        Ok(outcome)
     }
 
     pub fn wants_compacting(&self) -> Result<bool> {
@@ -161,10 +185,7 @@ impl Writer {
             return Ok(());
         }
         let joined = repack(&dir, &self.truth.device, &sound)?;
-        let transaction = self.db.transaction()?;
-        packs::add(&transaction, &joined)?;
-        transaction.commit()?;
-        recovery::remove_replaced_packs(&self.folders, &self.db)
+        self.replace_packs(&joined, &BTreeSet::new())
     }
 }
 
@@ -175,6 +196,24 @@ impl Drop for Writer {
             tracing::warn!("the catalogue's log was not emptied: {error}");
         }
     }
+}
+
+fn identity(folders: &Folders) -> Option<u64> {
+    folders.catalogue().metadata().ok().map(|found| found.ino())
+}
+
+fn mark_changed_parsers(db: &Connection, start: Start) -> Result<()> {
+    let transaction = db.unchecked_transaction()?;
+    for harness in hansard_harnesses::all() {
+        let (mark, current) = (Mark::Parser { source: harness.name() }, u64::from(harness.parser_version()));
+        match mark.get(db)? {
+            used if used > current => return Err(Error::NewerCatalogue),
+            used if used < current && start.must_not_migrate => return Err(Error::OlderCatalogue),
+            used if used < current => reset::mark_source(db, harness.name()).and_then(|()| mark.set(db, current))?,
+            _ => {}
+        }
+    }
+    Ok(transaction.commit()?)
 }
 
 pub(crate) fn is_behind(db: &Connection, search_paused: bool) -> Result<bool> {

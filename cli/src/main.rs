@@ -4,6 +4,7 @@ mod commands;
 mod logging;
 mod options;
 mod output;
+mod upkeep;
 mod waiting;
 
 use std::io::{self, Write};
@@ -25,12 +26,22 @@ struct Cli {
 #[error("{0}")]
 struct Partial(String);
 
+fn parse() -> commands::Command {
+    Cli::try_parse()
+        .or_else(commands::with_dashed_words)
+        .unwrap_or_else(|error| error.exit())
+        .command
+        .unwrap_or_default()
+}
+
+fn run() -> anyhow::Result<()> {
+    let (command, paths) = (parse(), Paths::from_env()?);
+    upkeep::keep_watcher_alive(&command, &paths);
+    upkeep::with_repairs(&paths, command.run(&paths), || parse().run(&paths))
+}
+
 fn main() -> ExitCode {
-    let cli = Cli::try_parse().or_else(commands::with_dashed_words).unwrap_or_else(|error| error.exit());
-    let command = cli.command.unwrap_or_default();
-    let Err(error) = Paths::from_env().map_err(anyhow::Error::from).and_then(|paths| command.run(&paths)) else {
-        return ExitCode::SUCCESS;
-    };
+    let Err(error) = run() else { return ExitCode::SUCCESS };
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }

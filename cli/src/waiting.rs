@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use hansard_config::Paths;
 use hansard_queue::{Job, JobId, JobRecord, Now, Priority, Queue, State, WaitReason};
 use hansard_scheduler::{Supervisor, watcher_pid};
@@ -34,7 +34,7 @@ pub fn finish(paths: &Paths, queue: &Queue, job: JobId, label: &str) -> anyhow::
 impl Waiter<'_> {
     pub fn new(paths: &Paths) -> anyhow::Result<Waiter<'_>> {
         paths.create()?;
-        Waiter::on(paths, Queue::open(&paths.queue_dir())?)
+        Waiter::on(paths, Queue::open_checked(&paths.queue_dir())?)
     }
 
     fn on(paths: &Paths, queue: Queue) -> anyhow::Result<Waiter<'_>> {
@@ -43,8 +43,18 @@ impl Waiter<'_> {
 
     /// Pushes a job for the user and waits for it.
     pub fn run(&mut self, job: &Job, label: &str) -> anyhow::Result<()> {
-        let id = self.queue.push_now(job, Priority::Requested)?;
-        self.finish(id, label)
+        loop {
+            let result =
+                self.queue.push_now(job, Priority::Requested).map_err(Into::into).and_then(|id| self.finish(id, label));
+            if result.is_ok() || self.queue.is_current() {
+                return result;
+            }
+            *self = Waiter::new(self.paths)?;
+        }
+    }
+
+    pub fn has_job(&self, job: &Job) -> anyhow::Result<bool> {
+        Ok(self.queue.unfinished()?.iter().any(|record| record.job.as_ref() == Some(job)))
     }
 
     fn finish(&mut self, id: JobId, label: &str) -> anyhow::Result<()> {
@@ -56,6 +66,7 @@ impl Waiter<'_> {
         );
         let (start, mut pause) = (Instant::now(), FIRST_LOOK);
         loop {
+            ensure!(self.queue.is_current(), "the queue was deleted or damaged");
             let job = self.queue.job(id)?.with_context(|| format!("job {id} is no longer in the queue"))?;
             if self.has_ended(&job)? {
                 return Ok(());
@@ -67,6 +78,7 @@ impl Waiter<'_> {
             if start.elapsed() > WATCHER_GRACE || watcher_pid(self.paths).is_none() {
                 self.supervisor.tend(&self.queue, Now::system())?;
             }
+            ensure!(!self.supervisor.take_mismatch(), "Hansard was upgraded meanwhile; run the command again");
             if let Some(status) = self.supervisor.keeps_dying() {
                 bail!("the worker keeps dying ({status}); `hansard watcher logs` may say why");
             }

@@ -1,8 +1,10 @@
 //! The types of setting: how each is typed, checked and stored in [`Settings`].
 
 use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::paths::expand_tilde;
 use crate::settings::MEGABYTE;
 use crate::{ExtraHome, Selection, Settings, Value};
 
@@ -17,6 +19,7 @@ type Place<T> = fn(&mut Settings) -> &mut T;
 pub(crate) enum Field {
     Sources(Place<Selection>),
     Homes(Place<Vec<ExtraHome>>),
+    Folders(Place<Vec<PathBuf>>),
     Days(Place<u32>),
     Milliseconds(Place<Duration>),
     Megabytes(Place<u64>),
@@ -32,6 +35,7 @@ impl Field {
         match self {
             Self::Sources(_) => format!("\"{AUTOMATIC}\" or a list of source names"),
             Self::Homes(_) => "a list of SOURCE=FOLDER, each folder starting with / or ~/".into(),
+            Self::Folders(_) => "a list of folders, each starting with / or ~/".into(),
             Self::Days(_) => number("days", DAYS),
             Self::Milliseconds(_) => number("milliseconds", MILLISECONDS),
             Self::Megabytes(_) => number("megabytes", MEGABYTES),
@@ -44,7 +48,7 @@ impl Field {
         let word = text.to_ascii_lowercase();
         match self {
             Self::Sources(_) if word == AUTOMATIC || word == "auto" => Some(Value::Word(AUTOMATIC.into())),
-            Self::Sources(_) | Self::Homes(_) => Value::parse_list(text),
+            Self::Sources(_) | Self::Homes(_) | Self::Folders(_) => Value::parse_list(text),
             Self::Days(_) | Self::Milliseconds(_) | Self::Megabytes(_) => text.parse().ok().map(Value::Number),
             Self::Switch(_) | Self::Choice(_) => match word.as_str() {
                 "true" | "on" | "yes" => Some(Value::Switch(true)),
@@ -63,6 +67,9 @@ impl Field {
                 Selection::Custom(names) => Value::List(names.clone()),
             },
             Self::Homes(place) => Value::List(place(settings).iter().map(ExtraHome::to_string).collect()),
+            Self::Folders(place) => {
+                Value::List(place(settings).iter().map(|folder| folder.display().to_string()).collect())
+            }
             Self::Days(place) => Value::Number((*place(settings)).into()),
             Self::Milliseconds(place) => Value::Number(place(settings).as_millis().try_into().ok()?),
             Self::Megabytes(place) => Value::Number((*place(settings) / MEGABYTE).try_into().ok()?),
@@ -80,6 +87,10 @@ impl Field {
             }
             (Self::Homes(place), Value::List(homes)) => {
                 *place(settings) = homes.iter().map(|home| ExtraHome::parse(home)).collect::<Option<_>>()?;
+            }
+            (Self::Folders(place), Value::List(folders)) => {
+                let absolute = |folder: &String| expand_tilde(Path::new(folder)).filter(|folder| folder.is_absolute());
+                *place(settings) = folders.iter().map(absolute).collect::<Option<_>>()?;
             }
             (Self::Days(place), Value::Number(days)) if DAYS.contains(days) => {
                 *place(settings) = (*days).try_into().ok()?;

@@ -61,6 +61,16 @@ pub static KEYS: &[Key] = &[
         about: "Import without updating search",
         field: Field::Switch(|s| &mut s.search_paused),
     },
+    Key {
+        name: "access.skipProtected",
+        about: "Stay out of the folders that macOS protects",
+        field: Field::Switch(|s| &mut s.skip_protected),
+    },
+    Key {
+        name: "access.allowedFolders",
+        about: "Protected folders that may be read",
+        field: Field::Folders(|s| &mut s.allowed_folders),
+    },
     Key { name: "usage.track", about: "Consent to sampling plan usage", field: Field::Choice(|s| &mut s.track_usage) },
 ];
 

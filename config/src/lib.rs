@@ -3,19 +3,23 @@
 //! [`KEYS`] describes every setting once. Loading, checking, listing and editing all read that table, so a new setting
 //! is one field of [`Settings`] and one row there.
 
+mod access;
 mod edit;
 mod error;
 mod field;
 mod file;
 mod keys;
 mod paths;
+mod service_files;
 mod settings;
 mod value;
 
+pub use access::Access;
 pub use edit::{Change, set, unset};
 pub use error::{Error, Problem};
 pub use keys::{KEYS, Key};
 pub use paths::Paths;
+pub use service_files::{LAUNCHD_LABEL, NotPlainText, SYSTEMD_UNIT, ServiceFile, WATCHER_ARGUMENTS};
 pub use settings::{ExtraHome, Selection, Settings, Window};
 pub use value::Value;
 

@@ -23,6 +23,9 @@ pub struct Settings {
     pub free_space_reserve: u64,
     /// `None` until the user has chosen.
     pub track_usage: Option<bool>,
+    /// Whether to stay out of the folders that macOS protects, but for those that are allowed.
+    pub skip_protected: bool,
+    pub allowed_folders: Vec<PathBuf>,
 }
 
 /// The sources to follow. This crate knows no agent, so it does not check their names.
@@ -58,6 +61,8 @@ impl Default for Settings {
             search_paused: false,
             free_space_reserve: 500 * MEGABYTE,
             track_usage: None,
+            skip_protected: cfg!(target_os = "macos"),
+            allowed_folders: Vec::new(),
         }
     }
 }

@@ -38,6 +38,12 @@ impl Home {
         self.harness.folders().iter().map(|folder| self.dir.join(folder))
     }
 
+    /// How many folders a watch on this home covers.
+    pub fn count_folders(&self) -> u64 {
+        let walks = self.folders().flat_map(|folder| WalkDir::new(folder).follow_links(true));
+        walks.flatten().filter(|entry| entry.file_type().is_dir()).count() as u64 + u64::from(self.dir.is_dir())
+    }
+
     /// Visits every file. A folder that does not exist is simply empty.
     pub fn walk(&self, visit: &mut dyn FnMut(Entry)) {
         self.visit_all(WalkDir::new(&self.dir).max_depth(1), visit);

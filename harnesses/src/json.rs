@@ -64,10 +64,8 @@ impl<'a, L, O> Field<'a, L, O> {
 
     /// Zero unless the value is a plausible count.
     pub fn count(&self) -> i64 {
-        match self {
-            Field::Number(number) if (0.0..=LARGEST_COUNT).contains(number) => *number as i64,
-            _ => 0,
-        }
+        let number = if let Field::Number(number) = self { Some(*number) } else { self.str().parse().ok() };
+        number.filter(|number| (0.0..=LARGEST_COUNT).contains(number)).unwrap_or(0.0) as i64
     }
 
     /// An RFC 3339 time, in milliseconds since 1970.

@@ -19,7 +19,7 @@ use std::time::Duration;
 pub use home::{Entry, Home, SourceFile};
 pub use model::{Fact, Key, Kind, LineCount, Message, Record, Relation, SessionName, Start, TitleRank, Tokens, Usage};
 pub use salvage::{Damage, is_complete, message_at, read_record};
-pub use source::{Fingerprint, SourceReader};
+pub use source::{COMPRESSED, Fingerprint, SourceReader};
 
 static REGISTRY: [&dyn Harness; 2] = [&claude::Claude, &codex::Codex];
 

@@ -100,10 +100,12 @@ pub enum Kind {
     ToolResult = 6,
     /// From the program: an error, an interruption, a summary of compacted history.
     Notice = 7,
+    /// A title that the session has or had. It is searchable, but no part of the conversation.
+    Title = 8,
 }
 
 impl Kind {
-    pub const ALL: [Kind; 8] = [
+    pub const ALL: [Kind; 9] = [
         Kind::Prompt,
         Kind::Task,
         Kind::UserCommand,
@@ -112,6 +114,7 @@ impl Kind {
         Kind::ToolCall,
         Kind::ToolResult,
         Kind::Notice,
+        Kind::Title,
     ];
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::de::IgnoredAny;
 
-use crate::{Message, Parser, Record};
+use crate::{Fact, Key, Kind, Message, Parser, Record};
 
 /// How many places in a broken line are tried as the start of an intact record.
 const MOST_RESTARTS: usize = 256;
@@ -23,11 +23,19 @@ pub fn read_record(parser: &mut dyn Parser, bytes: &[u8], accept: &mut dyn FnMut
         Ok(text) => (Cow::Borrowed(text), None),
         Err(_) => (String::from_utf8_lossy(bytes), Some(Damage::InvalidText)),
     };
+    let mut accept = |mut record: Record| {
+        for fact in &record.facts {
+            if let Fact::Title(_, title) = fact {
+                record.messages.push(Message::new(Key::of("title").with(title), Kind::Title, title.clone()));
+            }
+        }
+        accept(record);
+    };
     let text = text.trim_start_matches('\u{feff}');
     if text.trim().is_empty() {
         return None;
     }
-    if parser.parse(text).map(&mut *accept).is_ok() {
+    if parser.parse(text).map(&mut accept).is_ok() {
         return invalid;
     }
     let text = without_lone_surrogates(text);

@@ -3,12 +3,12 @@
 use std::fs::{DirBuilder, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 use std::time::Duration;
 
 use apalis_sqlite::SqliteStorage;
-use rusqlite::{Connection, ErrorCode};
+use rusqlite::Connection;
 use sqlx::SqlitePool;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
 use tokio::runtime::Runtime;
@@ -23,30 +23,48 @@ pub(crate) fn create_dir(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)
 }
 
-pub(crate) fn open(dir: &Path) -> Result<Connection, Error> {
+/// A queue that is damaged is replaced by an empty one: it holds no truth, and the next pass finds its work again.
+/// `thorough` reads all of it to find out.
+pub(crate) fn open(dir: &Path, thorough: bool) -> Result<Connection, Error> {
     create_dir(dir).map_err(Error::file(dir))?;
     // apalis's migrations fail when two processes run them, and the switch to WAL fails beside a reader.
     let setup_lock = dir.join("setup.lock");
     let hold = |how| lock::open(&setup_lock).and_then(|file| Held::wait(file, how)).map_err(Error::file(&setup_lock));
 
     let reading = hold(File::lock_shared)?;
-    if let Some(connection) = connect_if_set_up(dir)? {
+    if let Some(connection) = connect_if_usable(dir, thorough)? {
         return Ok(connection);
     }
     drop(reading);
     let _writing = hold(File::lock)?;
-    connect_if_set_up(dir)?.map_or_else(|| set_up(dir), Ok)
+    if let Some(connection) = connect_if_usable(dir, thorough)? {
+        return Ok(connection);
+    }
+    for file in
+        ["-wal", "-shm", ""].map(|ending| dir.join(format!("{FILE}{ending}"))).iter().filter(|file| file.exists())
+    {
+        std::fs::remove_file(file).map_err(Error::file(file))?;
+    }
+    set_up(dir)
 }
 
-fn connect_if_set_up(dir: &Path) -> Result<Option<Connection>, Error> {
+/// Tells the queue's file from one that has replaced it.
+pub(crate) fn identity(dir: &Path) -> Option<u64> {
+    dir.join(FILE).metadata().ok().map(|found| found.ino())
+}
+
+fn connect_if_usable(dir: &Path, thorough: bool) -> Result<Option<Connection>, Error> {
     let connect_and_check = || {
         let connection = connect(dir)?;
         let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        Ok((version > 0).then_some(connection))
+        let is_sound =
+            !thorough || connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? == "ok";
+        Ok::<_, Error>((version > 0 && is_sound).then_some(connection))
     };
-    connect_and_check().map_err(|source: rusqlite::Error| match source.sqlite_error_code() {
-        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => Error::Damaged { dir: dir.into(), source },
-        _ => Error::File { path: dir.join(FILE), source: io::Error::other(source) },
+    connect_and_check().or_else(|error| match error {
+        _ if error.is_damage() => Ok(None),
+        Error::Database(source) => Err(Error::File { path: dir.join(FILE), source: io::Error::other(source) }),
+        other => Err(other),
     })
 }
 

@@ -7,11 +7,6 @@ use crate::{JobId, State};
 pub enum Error {
     #[error("cannot use {}", path.display())]
     File { path: PathBuf, source: io::Error },
-    #[error(
-        "the job queue in {} is damaged; stop the watcher and delete that folder, which holds no sessions",
-        dir.display()
-    )]
-    Damaged { dir: PathBuf, source: rusqlite::Error },
     #[error("cannot read or write the job queue")]
     Database(#[from] rusqlite::Error),
     #[error("cannot run the job queue")]
@@ -27,6 +22,11 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn is_damage(&self) -> bool {
+        use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
+        matches!(self, Self::Database(error) if matches!(error.sqlite_error_code(), Some(DatabaseCorrupt | NotADatabase)))
+    }
+
     pub(crate) fn file(path: &Path) -> impl Fn(io::Error) -> Self {
         move |source| Self::File { path: path.into(), source }
     }

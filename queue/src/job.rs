@@ -19,6 +19,7 @@ pub enum Job {
     Index,
     Rebuild { since: Option<Timestamp> },
     Compact,
+    Verify,
     PruneJobs,
 }
 
@@ -49,7 +50,7 @@ pub enum Scope {
 }
 
 impl Job {
-    pub const KINDS: [&str; 5] = ["import", "index", "rebuild", "compact", "prune-jobs"];
+    pub const KINDS: [&str; 6] = ["import", "index", "rebuild", "compact", "verify", "prune-jobs"];
 
     pub fn kind(&self) -> &'static str {
         match self {
@@ -57,13 +58,14 @@ impl Job {
             Self::Index => "index",
             Self::Rebuild { .. } => "rebuild",
             Self::Compact => "compact",
+            Self::Verify => "verify",
             Self::PruneJobs => "prune-jobs",
         }
     }
 
     pub fn lane(&self) -> Lane {
         match self {
-            Self::Import(_) | Self::Index | Self::Rebuild { .. } | Self::Compact => Lane::Archive,
+            Self::Import(_) | Self::Index | Self::Rebuild { .. } | Self::Compact | Self::Verify => Lane::Archive,
             Self::PruneJobs => Lane::Tasks,
         }
     }

@@ -11,13 +11,29 @@ use crate::{Error, Lane, database};
 #[derive(Clone, Debug)]
 pub struct Queue {
     dir: PathBuf,
+    identity: Option<u64>,
     connection: Arc<Mutex<Connection>>,
 }
 
 impl Queue {
-    /// Creates the queue if `dir` has none.
+    /// Creates the queue if `dir` has none, or only one that is plainly damaged.
     pub fn open(dir: &Path) -> Result<Self, Error> {
-        Ok(Self { dir: dir.into(), connection: Arc::new(Mutex::new(database::open(dir)?)) })
+        Self::connect(dir, false)
+    }
+
+    /// As [`Queue::open`], but looks for damage throughout, which takes milliseconds.
+    pub fn open_checked(dir: &Path) -> Result<Self, Error> {
+        Self::connect(dir, true)
+    }
+
+    fn connect(dir: &Path, thorough: bool) -> Result<Self, Error> {
+        let connection = Arc::new(Mutex::new(database::open(dir, thorough)?));
+        Ok(Self { dir: dir.into(), identity: database::identity(dir), connection })
+    }
+
+    /// False once the queue has been deleted or replaced. It must then be opened again.
+    pub fn is_current(&self) -> bool {
+        database::identity(&self.dir) == self.identity
     }
 
     pub fn dir(&self) -> &Path {

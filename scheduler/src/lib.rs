@@ -5,19 +5,27 @@
 //! sleeps until the next one or the next deadline. What is due is decided in `agenda/`, which is handed the time.
 
 mod agenda;
+mod briefly;
 mod events;
 mod lock;
+mod report;
+mod service;
+mod signals;
 mod sources;
 mod supervisor;
 mod tasks;
 mod ticks;
+mod upgrade;
 mod watcher;
 
 use hansard_queue::Now;
 pub use lock::{WatcherInfo, watcher_info, watcher_pid};
-pub use sources::{followed_homes, homes_of, root_of};
-pub use supervisor::Supervisor;
+pub use report::{Polled, Report};
+pub use service::{Login, LoginStatus, Service, Started, Wish};
+pub use sources::{followed_homes, homes_of, obstacle, root_of};
+pub use supervisor::{OTHER_RELEASE, Supervisor};
 pub use tasks::{TASKS, Task};
+pub use upgrade::{RELEASE, RELEASE_GREETING, own_program};
 pub use watcher::{Ended, watch};
 
 #[derive(Debug, thiserror::Error)]
@@ -28,6 +36,12 @@ pub enum Error {
     Settings(#[from] hansard_config::Error),
     #[error("in the settings: {0}")]
     Source(#[from] hansard_harnesses::UnknownSource),
+    #[error(transparent)]
+    ServiceFile(#[from] hansard_config::NotPlainText),
+    #[error("the watcher did not start; `hansard watcher start --foreground` shows why")]
+    WillNotStart,
+    #[error("the watcher, process {0}, has not stopped")]
+    WillNotStop(u32),
     #[error("cannot {action}: {cause}")]
     Io { action: &'static str, cause: std::io::Error },
 }

@@ -1,6 +1,8 @@
 //! Which agent homes the settings ask for.
 
-use hansard_config::{Selection, Settings};
+use std::path::Path;
+
+use hansard_config::{Access, Selection, Settings};
 use hansard_harnesses::{Harness, Home, UnknownSource, named};
 use hansard_queue::SourceRoot;
 
@@ -31,4 +33,9 @@ pub fn homes_of(harnesses: &[&'static dyn Harness], settings: &Settings) -> Resu
 
 pub fn root_of(home: &Home) -> SourceRoot {
     SourceRoot { source: home.harness.name().to_owned(), dir: home.dir.clone() }
+}
+
+/// The protected place that must be allowed before a home can be read.
+pub fn obstacle<'a>(home: &Home, access: &'a Access) -> Option<&'a Path> {
+    home.folders().find_map(|folder| access.obstacle(&folder))
 }

@@ -18,6 +18,7 @@ pub struct Task {
 pub static TASKS: &[Task] = &[
     Task { kind: "import", cron: "0 */15 * * * *", job: full_check },
     Task { kind: "compact", cron: "0 20 3 * * *", job: |_| Job::Compact },
+    Task { kind: "verify", cron: "0 50 3 * * Sun", job: |_| Job::Verify },
     Task { kind: "prune-jobs", cron: "0 40 * * * *", job: |_| Job::PruneJobs },
 ];
 

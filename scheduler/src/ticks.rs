@@ -6,15 +6,21 @@ use hansard_queue::{JobId, Queue, State};
 
 use crate::Result;
 
+const SKIPPED: &str = "tick skipped: previous tick still running";
+
 /// A tick lasts until the passes that were pushed in it have run.
 #[derive(Default)]
 pub struct Ticks {
     steps: Vec<(String, Duration)>,
-    passes: Vec<(&'static str, JobId)>,
+    passes: Vec<(String, JobId)>,
     skipped: u32,
 }
 
 impl Ticks {
+    pub fn is_skip(line: &str) -> bool {
+        line == SKIPPED
+    }
+
     pub fn step(&mut self, name: &str, took: Duration) {
         match self.steps.iter_mut().find(|(known, _)| known == name) {
             Some((_, total)) => *total += took,
@@ -22,7 +28,7 @@ impl Ticks {
         }
     }
 
-    pub fn add_passes(&mut self, passes: Vec<(&'static str, JobId)>) {
+    pub fn add_passes(&mut self, passes: Vec<(String, JobId)>) {
         for pass in passes {
             if !self.passes.contains(&pass) {
                 self.passes.push(pass);
@@ -51,7 +57,7 @@ impl Ticks {
         self.passes = unfinished;
         if !self.passes.is_empty() {
             self.skipped += 1;
-            return Ok(Some("tick skipped: previous tick still running".to_owned()));
+            return Ok(Some(SKIPPED.to_owned()));
         }
         let (mut steps, skipped) = (std::mem::take(&mut self.steps), std::mem::take(&mut self.skipped));
         steps.sort_by_key(|(_, took)| std::cmp::Reverse(*took));

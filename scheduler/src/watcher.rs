@@ -1,113 +1,167 @@
 //! The scheduler's loop.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Duration;
 
-use hansard_config::{Paths, Settings};
-use hansard_queue::{Doorbell, Job, Priority, Queue};
-use tokio::signal::unix::{SignalKind, signal};
+use hansard_config::{Access, Paths, Settings};
+use hansard_queue::{Doorbell, Job, Priority, Queue, State};
 
 use crate::agenda::{Agenda, Coverage};
 use crate::events::{Change, Events};
+use crate::signals::{self, Signal};
 use crate::ticks::Ticks;
-use crate::{Now, Result, Supervisor, TASKS, WatcherInfo, cannot, followed_homes, lock};
+use crate::upgrade::Upgrades;
+use crate::{
+    Now, Polled, RELEASE, Report, Result, Service, Supervisor, TASKS, WatcherInfo, cannot, followed_homes, lock,
+    obstacle,
+};
 
 const TICK: Duration = Duration::from_secs(30);
 /// How often to look for an agent that is not there yet. Its first session should not wait for a tick.
 const LOOK_FOR_HOMES: Duration = Duration::from_secs(2);
 /// How long to wait before trying again after the queue has failed.
 const AFTER_ERROR: Duration = Duration::from_secs(5);
+/// How often to ask whether jobs are still running, while a move to another build waits for that.
+const BEFORE_MOVING: Duration = Duration::from_secs(1);
+const SLOW_TICKS_KEPT: usize = 5;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Ended {
     Stopped,
     AlreadyRunning,
+    /// The caller should replace this process with a watcher of this program.
+    Moved(PathBuf),
 }
 
 enum Message {
     File(Change),
-    /// A job was pushed, or a worker has ended.
+    /// A job was pushed.
     Tend,
-    Stop,
+    Signal(Signal),
 }
 
 struct Watcher {
     paths: Paths,
+    program: PathBuf,
+    sender: Sender<Message>,
     queue: Queue,
     agenda: Agenda,
     events: Events,
     supervisor: Supervisor,
+    upgrades: Upgrades,
     ticks: Ticks,
+    slow_ticks: Vec<String>,
     /// In awake time.
     next_tick: Duration,
     next_cover: Option<Duration>,
     next_tend: Option<Duration>,
 }
 
-/// Runs the watcher until it gets SIGTERM, SIGINT or SIGHUP. `program` is the binary to run workers from.
-pub fn watch(paths: &Paths, program: PathBuf) -> Result<Ended> {
+/// Runs the watcher until it gets SIGTERM, SIGINT or SIGHUP, or finds a newer build. `program` is the binary to run
+/// workers from, and `has_moved` says that an older watcher has handed over to it.
+pub fn watch(paths: &Paths, program: &Path, has_moved: bool) -> Result<Ended> {
     let settings = Settings::load(paths)?;
     followed_homes(&settings)?;
     paths.create().map_err(cannot("make Hansard's folders"))?;
     let (sender, messages) = mpsc::channel();
+    let (signals, changes) = (sender.clone(), sender.clone());
     // Before the lock is taken, because its holder is sent signals.
-    forward_signals(sender.clone()).map_err(cannot("listen for signals"))?;
-    let (pid, version) = (std::process::id(), env!("CARGO_PKG_VERSION").to_owned());
-    let info = WatcherInfo { pid, version, program: program.clone(), started_at: Now::system().wall };
+    signals::forward(move |signal| drop(signals.send(Message::Signal(signal))))
+        .map_err(cannot("listen for signals"))?;
+    let (pid, program) = (std::process::id(), program.to_owned());
+    let info =
+        WatcherInfo { pid, version: RELEASE.to_owned(), program: program.clone(), started_at: Now::system().wall };
     let Some(_lock) = lock::take(paths, &info).map_err(cannot("take the watcher's lock"))? else {
         return Ok(Ended::AlreadyRunning);
     };
-    tracing::info!("watcher {} started as process {pid}", info.version);
-    let queue = Queue::open(&paths.queue_dir())?;
-    let doorbell = Doorbell::for_scheduler(queue.dir()).map_err(cannot("listen to the queue"))?;
-    let rings = sender.clone();
-    thread::spawn(move || while doorbell.wait().is_ok() && rings.send(Message::Tend).is_ok() {});
+    tracing::info!("watcher {RELEASE} started as process {pid}, from {}", program.display());
+    warn_of(Service::new(paths).note_start(&program, has_moved));
     let watcher = Watcher {
         paths: paths.clone(),
-        queue,
+        queue: open_queue(paths, &sender)?,
         agenda: Agenda::new(settings),
-        events: Events::new(move |change| drop(sender.send(Message::File(change)))),
-        supervisor: Supervisor::new(program),
+        events: Events::new(move |change| drop(changes.send(Message::File(change)))),
+        supervisor: Supervisor::new(program.clone()),
+        upgrades: Upgrades::new(&program),
         ticks: Ticks::default(),
+        slow_ticks: Vec::new(),
         next_tick: Duration::ZERO,
         next_cover: None,
         next_tend: None,
+        program,
+        sender,
     };
-    watcher.run(&messages)?;
+    // After an upgrade there may be sessions to parse again, even if no agent has written anything.
+    if paths.archive_dir().read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        watcher.queue.push(&Job::Index, Priority::Routine)?;
+    }
+    let ended = watcher.run(&messages);
     tracing::info!("watcher stopped");
-    Ok(Ended::Stopped)
+    Ok(ended)
+}
+
+fn open_queue(paths: &Paths, sender: &Sender<Message>) -> Result<Queue> {
+    let queue = Queue::open_checked(&paths.queue_dir())?;
+    let (doorbell, sender) =
+        (Doorbell::for_scheduler(queue.dir()).map_err(cannot("listen to the queue"))?, sender.clone());
+    thread::spawn(move || while doorbell.wait().is_ok() && sender.send(Message::Tend).is_ok() {});
+    Ok(queue)
+}
+
+/// For what is not worth ending the watcher over.
+fn warn_of<T>(result: Result<T>) {
+    if let Err(error) = result {
+        tracing::warn!("{error}");
+    }
 }
 
 impl Watcher {
-    fn run(mut self, messages: &Receiver<Message>) -> Result<()> {
-        loop {
+    fn run(mut self, messages: &Receiver<Message>) -> Ended {
+        let ended = 'running: loop {
             let wait = match self.do_what_is_due() {
                 Ok(next) => next.saturating_sub(Now::system().awake),
                 Err(error) => {
                     tracing::error!("{error}");
                     // Whatever could not be pushed is found again by comparing with the catalogue.
                     self.agenda.check_everything();
-                    AFTER_ERROR
+                    if self.supervisor.take_mismatch() {
+                        self.upgrades.look();
+                    }
+                    // This replaces a queue that is damaged.
+                    warn_of(Queue::open_checked(self.queue.dir()).map_err(Into::into));
+                    if self.queue.is_current() { AFTER_ERROR } else { AFTER_ERROR / 10 }
                 }
             };
-            let first = messages.recv_timeout(wait).ok();
+            let is_idle =
+                || self.queue.unfinished().is_ok_and(|jobs| jobs.iter().all(|job| job.state != State::Running));
+            if let Some(program) = self.upgrades.target.clone().filter(|_| is_idle()) {
+                break Ended::Moved(program);
+            }
+            let first =
+                messages.recv_timeout(if self.upgrades.target.is_some() { wait.min(BEFORE_MOVING) } else { wait }).ok();
             for message in first.into_iter().chain(messages.try_iter().take(10_000)) {
                 match message {
                     Message::File(change) => self.note(change, Now::system()),
-                    Message::Tend => self.next_tend = Some(Duration::ZERO),
-                    Message::Stop => return self.agenda.push_rest(&self.queue),
+                    Message::Tend | Message::Signal(Signal::ChildEnded) => self.next_tend = Some(Duration::ZERO),
+                    Message::Signal(Signal::HangUp) => break 'running Ended::Stopped,
+                    Message::Signal(Signal::Stop) => {
+                        warn_of(Service::new(&self.paths).note_signal());
+                        break 'running Ended::Stopped;
+                    }
                 }
             }
-        }
+        };
+        warn_of(self.agenda.push_rest(&self.queue));
+        ended
     }
 
     fn note(&mut self, change: Change, now: Now) {
         match change {
             Change::Written(path) => self.agenda.written(&path, now),
             Change::Appeared(path) | Change::Removed(path) if self.events.is_watched(&path) => {
-                self.events.forget(&path);
+                self.events.recheck(&path);
                 self.next_cover = Some(now.awake);
             }
             Change::Appeared(path)
@@ -115,11 +169,15 @@ impl Watcher {
             {
                 self.next_cover = Some(now.awake);
             }
+            // A watch follows the links that were there when it began, and no later one.
+            Change::Appeared(path) if path.is_symlink() && path.is_dir() => {
+                self.events.forget_where(|folder, _| path.starts_with(folder));
+                self.next_cover = Some(now.awake);
+            }
             Change::Appeared(path) => self.agenda.appeared(&path, now),
             Change::Removed(_) => {}
             Change::Lost(reason) => {
-                tracing::warn!("checking every source, because {reason}");
-                self.events.forget_where(|_, _| true);
+                self.events.distrust_all(&reason, now);
                 self.next_cover = Some(now.awake);
             }
         }
@@ -128,25 +186,58 @@ impl Watcher {
     /// Returns the awake time at which there is more to do.
     fn do_what_is_due(&mut self) -> Result<Duration> {
         let is_due = |time: Option<Duration>| time.is_some_and(|time| time <= Now::system().awake);
+        if !self.queue.is_current() {
+            tracing::warn!("the queue was deleted or damaged; starting a new one");
+            self.supervisor = Supervisor::new(self.program.clone());
+            self.paths.create().map_err(cannot("make Hansard's folders"))?;
+            (self.queue, self.ticks, self.next_tick) =
+                (open_queue(&self.paths, &self.sender)?, Ticks::default(), Duration::ZERO);
+            self.agenda.check_everything();
+        }
         if is_due(Some(self.next_tick)) {
             self.next_tick = Now::system().awake + TICK;
-            self.ticks.next(&self.queue)?.inspect(|line| tracing::warn!("{line}"));
+            if let Some(line) = self.ticks.next(&self.queue)? {
+                tracing::warn!("{line}");
+                self.slow_ticks.retain(|known| *known != line && !Ticks::is_skip(known));
+                self.slow_ticks.push(line);
+                self.slow_ticks.drain(..self.slow_ticks.len().saturating_sub(SLOW_TICKS_KEPT));
+            }
             self.timed("settings", Watcher::follow_settings)?;
             self.timed("scheduled tasks", Watcher::push_tasks)?;
+            self.upgrades.look();
             (self.next_cover, self.next_tend) = (Some(Duration::ZERO), Some(Duration::ZERO));
         }
         if is_due(self.next_cover) {
             self.timed("watching folders", Watcher::cover)?;
+            self.report();
         }
         self.timed("checking files", |watcher, now| watcher.agenda.push_due(&watcher.queue, now))?;
         self.ticks.add_passes(self.agenda.take_passes());
         if is_due(self.next_tend) {
             self.next_tend = self.supervisor.tend(&self.queue, Now::system())?;
+            if self.supervisor.take_mismatch() {
+                self.upgrades.look();
+                self.report();
+            }
         }
         Ok([self.next_cover, self.next_tend, self.agenda.next_deadline()]
             .into_iter()
             .flatten()
             .fold(self.next_tick, Duration::min))
+    }
+
+    fn report(&self) {
+        let polled = self.agenda.homes().filter_map(|(home, coverage)| match coverage {
+            Coverage::Polled(reason) => Some(Polled { folder: home.dir.clone(), reason: reason.clone() }),
+            _ => None,
+        });
+        let report = Report {
+            polled: polled.collect(),
+            slow_ticks: self.slow_ticks.clone(),
+            moving_to: self.upgrades.target.clone(),
+        };
+        // It only informs, and a full disk must not fill the log with it.
+        let _ = report.save(&self.paths);
     }
 
     fn timed(&mut self, step: &str, work: impl FnOnce(&mut Watcher, Now) -> Result<()>) -> Result<()> {
@@ -158,13 +249,18 @@ impl Watcher {
 
     fn follow_settings(&mut self, _: Now) -> Result<()> {
         let loaded = Settings::load(&self.paths).map_err(crate::Error::from);
-        let (homes, settings) = match loaded.and_then(|settings| Ok((followed_homes(&settings)?, settings))) {
+        let (mut homes, settings) = match loaded.and_then(|settings| Ok((followed_homes(&settings)?, settings))) {
             Ok(loaded) => loaded,
             Err(error) => {
                 tracing::warn!("keeping the settings as they were: {error}");
                 return Ok(());
             }
         };
+        let access = Access::new(&settings);
+        homes.retain(|home| obstacle(home, &access).is_none());
+        if access != Access::new(self.agenda.settings()) {
+            self.agenda.check_everything();
+        }
         if self.agenda.settings().search_paused && !settings.search_paused {
             self.queue.push(&Job::Index, Priority::Routine)?;
         }
@@ -179,10 +275,11 @@ impl Watcher {
                 continue;
             }
             match task.job(self.agenda.settings()) {
-                // The agenda makes that a job for each home, so that one that hangs holds up no other.
+                // The agenda knows which homes exist and may be entered.
                 Job::Import(_) => {
                     self.agenda.check_everything();
                     self.events.forget_where(|_, has_failed| has_failed);
+                    warn_of(Service::new(&self.paths).keep_alive(true));
                 }
                 job => drop(self.queue.push(&job, Priority::Idle)?),
             }
@@ -193,7 +290,7 @@ impl Watcher {
     fn cover(&mut self, now: Now) -> Result<()> {
         self.next_cover = None;
         for home in self.agenda.homes().map(|(home, _)| home.clone()).collect::<Vec<_>>() {
-            let (coverage, is_new) = self.events.cover(&home);
+            let (coverage, is_new) = self.events.cover(&home, now);
             if coverage == Coverage::Missing {
                 self.next_cover = Some(now.awake + LOOK_FOR_HOMES);
             }
@@ -201,20 +298,4 @@ impl Watcher {
         }
         Ok(())
     }
-}
-
-fn forward_signals(sender: Sender<Message>) -> std::io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-    let _inside = runtime.enter();
-    for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup(), SignalKind::child()] {
-        let (mut signals, sender) = (signal(kind)?, sender.clone());
-        runtime.spawn(async move {
-            while signals.recv().await.is_some() {
-                let _ = sender.send(if kind == SignalKind::child() { Message::Tend } else { Message::Stop });
-            }
-        });
-    }
-    drop(_inside);
-    thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
-    Ok(())
 }

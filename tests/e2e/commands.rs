@@ -12,7 +12,7 @@ fn with_session() -> (Sandbox, Transcript) {
     let sandbox = Sandbox::new();
     let mut session = sandbox.transcript(Format::Claude);
     session.prompt(&format!("Ripen the pears with ghp_{KEY}")).think("Slowly.");
-    session.command("cat notes --no-pager", "\x1b]0;title\x07```\n# <script>").edit(
+    session.command("cat notes --no-pager", "\x1b]0;title\x07\x08```\n# <script>").edit(
         "pear.rs",
         "hard\n",
         "soft\nsweet\n",
@@ -60,7 +60,7 @@ fn an_export_is_masked_and_keeps_text_as_text() {
     let (sandbox, session) = with_session();
     let markdown = sandbox.run(&["export", session.id()]).success();
     assert!(markdown.starts_with("# Ripen the pears with \\[masked\\]\n"), "{markdown}");
-    assert!(markdown.contains("````text\n\u{fffd}]0;title\u{fffd}```\n# <script>\n````"), "{markdown}");
+    assert!(markdown.contains("````text\n\u{fffd}```\n# <script>\n````"), "{markdown}");
 
     sandbox.run(&["export", session.id(), "-o", "out.json"]).success();
     let text = fs::read_to_string(sandbox.home().join("out.json")).unwrap();

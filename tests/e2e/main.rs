@@ -2,6 +2,10 @@
 
 mod commands;
 mod corpus;
+mod faults;
 mod importing;
+mod kills;
 mod real_agents;
+mod services;
+mod upgrades;
 mod watching;

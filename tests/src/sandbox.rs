@@ -20,6 +20,7 @@ pub struct Sandbox {
     home: PathBuf,
     hansard_home: PathBuf,
     temp: PathBuf,
+    programs: PathBuf,
     _root: TempDir,
 }
 
@@ -38,11 +39,28 @@ impl Sandbox {
         let root = TempDir::with_prefix("hansard-").expect("a scratch folder can be made");
         // On macOS the temporary folder is behind a link, and file events carry the resolved path.
         let resolved = root.path().canonicalize().expect("the scratch folder exists");
-        let [home, hansard_home, temp] = ["home", "hansard", "tmp"].map(|name| resolved.join(name));
-        for folder in [&home, &temp] {
+        let [home, hansard_home, temp, programs] = ["home", "hansard", "tmp", "bin"].map(|name| resolved.join(name));
+        for folder in [&home, &temp, &programs] {
             fs::create_dir(folder).expect("the scratch folder is writable");
         }
-        Self { binary: binary.to_owned(), home, hansard_home, temp, _root: root }
+        let sandbox = Self { binary: binary.to_owned(), home, hansard_home, temp, programs, _root: root };
+        // No test may reach the developer's own service manager.
+        for manager in ["systemctl", "launchctl"] {
+            sandbox.install(manager, "#!/bin/sh\nexit 1\n");
+        }
+        sandbox
+    }
+
+    /// Puts a script first on the `PATH`, in place of any of that name.
+    pub fn install(&self, name: &str, script: &str) -> PathBuf {
+        let (text, path) = (self.temp.join("script"), self.programs.join(name));
+        fs::write(&text, script).expect("the scratch folder is writable");
+        // Another process writes it: a file that this one had open while a test forked could not be run.
+        run(Command::new("sh")
+            .args(["-c", r#"cp "$0" "$1.new" && chmod +x "$1.new" && mv "$1.new" "$1""#])
+            .args([&text, &path]))
+        .success();
+        path
     }
 
     pub fn binary(&self) -> &Path {
@@ -71,14 +89,14 @@ impl Sandbox {
         Transcript::new(&self.home, Opening::new(format))
     }
 
-    /// Any program, set to run in the home folder with nothing of our environment but `PATH`.
+    /// Any program, set to run in the home folder with nothing of our environment but most of `PATH`.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command
             .current_dir(&self.home)
             .stdin(Stdio::null())
             .env_clear()
-            .env("PATH", env::var_os("PATH").unwrap_or_default())
+            .env("PATH", format!("{}:{}", self.programs.display(), env::var("PATH").unwrap_or_default()))
             .env("HOME", &self.home)
             .env("TMPDIR", &self.temp)
             .env("HANSARD_HOME", &self.hansard_home)

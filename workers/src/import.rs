@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use hansard_archive::Selection;
+use hansard_archive::{Control, Selection};
 use hansard_harnesses::{Home, UnknownSource, named};
-use hansard_queue::{Import, Job, Priority, Scope};
+use hansard_queue::{Import, Job, Priority, Scope, SourceRoot};
 
 use crate::{Error, Pulse, Reached, Workshop};
 
@@ -12,8 +12,9 @@ use crate::{Error, Pulse, Reached, Workshop};
 const MOST_LIVE_BYTES: u64 = 32 << 20;
 
 pub fn run(import: &Import, workshop: &mut Workshop, pulse: &Pulse) -> Result<Reached, Error> {
-    let (homes, options) = (homes(import)?, workshop.options());
-    let plan = workshop.writer()?.plan(&homes, &selection(import))?;
+    let (mut homes, options) = (homes(import)?, workshop.options());
+    homes.retain(|home| home.folders().all(|folder| pulse.may_enter(&folder)));
+    let plan = workshop.writer()?.plan(&homes, &selection(import), pulse)?;
     if pulse.priority == Priority::Live && plan.bytes() > MOST_LIVE_BYTES {
         workshop.queue.push(&Job::Import(import.clone()), Priority::Routine)?;
         return Ok(Reached::End);
@@ -23,19 +24,17 @@ pub fn run(import: &Import, workshop: &mut Workshop, pulse: &Pulse) -> Result<Re
     if work.files > 1 {
         tracing::info!("imported {} files: {} bytes read, {} stored", work.files, work.bytes_read, work.bytes_stored);
     }
-    workshop.follow_up(options)?;
+    workshop.note(work)?;
+    workshop.follow_up()?;
     if matches!(&import.scope, Scope::Files(files) if files.len() == 1) && !outcome.failures.is_empty() {
         return Err(Error::File(outcome.failures.remove(0)));
     }
     // Each file that failed goes on as a job of its own, so that only it backs off.
     for failure in outcome.failures {
         tracing::warn!("{}: {}", failure.path.display(), failure.error);
-        if let Some(index) = homes.iter().position(|home| home.classify(&failure.path).is_some()) {
-            let alone = Import {
-                roots: vec![import.roots[index].clone()],
-                scope: Scope::Files(vec![failure.path]),
-                explicit: false,
-            };
+        if let Some(home) = homes.iter().find(|home| home.classify(&failure.path).is_some()) {
+            let root = SourceRoot { source: home.harness.name().to_owned(), dir: home.dir.clone() };
+            let alone = Import { roots: vec![root], scope: Scope::Files(vec![failure.path]), explicit: false };
             workshop.queue.push(&Job::Import(alone), Priority::Routine)?;
         }
     }
@@ -45,6 +44,12 @@ pub fn run(import: &Import, workshop: &mut Workshop, pulse: &Pulse) -> Result<Re
 /// How long the scheduler's import may run before others get their turn. A person's runs to its end.
 pub fn time_limit(import: &Import) -> Option<Duration> {
     homes(import).ok()?.iter().map(|home| home.harness.time_limit()).max().filter(|_| !import.explicit)
+}
+
+/// A job for each home of one of the scheduler's imports, and none for any other job.
+pub fn by_source(job: &Job) -> Vec<Job> {
+    let Job::Import(import @ Import { explicit: false, .. }) = job else { return Vec::new() };
+    import.roots.iter().map(|root| Job::Import(Import { roots: vec![root.clone()], ..import.clone() })).collect()
 }
 
 pub fn selection(import: &Import) -> Selection {

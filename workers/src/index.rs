@@ -5,11 +5,9 @@ use crate::{Error, Pulse, Reached, Workshop};
 pub fn run(workshop: &mut Workshop, pulse: &Pulse) -> Result<Reached, Error> {
     let options = workshop.options();
     let outcome = workshop.writer()?.catch_up(options, pulse)?;
-    for failure in &outcome.failures {
-        tracing::warn!("{}: {}", failure.path.display(), failure.error);
-    }
+    workshop.note(outcome.work)?;
     if outcome.finished {
-        workshop.follow_up(options)?;
+        workshop.follow_up()?;
     }
     Ok(Reached::end_if(outcome.finished))
 }

@@ -6,10 +6,11 @@ mod index;
 mod priority;
 mod prune;
 mod rebuild;
+mod verify;
 mod watchdog;
 mod workshop;
 
-use std::io;
+use std::io::{self, Write};
 use std::thread;
 use std::time::Duration;
 
@@ -23,6 +24,7 @@ use workshop::Workshop;
 
 /// Starting again takes milliseconds, and a worker that has gone holds no memory.
 const IDLE_EXIT: Duration = Duration::from_secs(20);
+const SIGN_OF_LIFE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
@@ -34,6 +36,16 @@ enum Error {
     Source(#[from] hansard_harnesses::UnknownSource),
     #[error("{}: {}", .0.path.display(), .0.error)]
     File(hansard_archive::Failure),
+}
+
+/// Who started the worker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parent {
+    Watcher,
+    /// The worker ends with the command, too soon for long chores.
+    Command,
+    /// The watcher may be of the release that made the archive, so this worker must not migrate it.
+    CommandBesideWatcher,
 }
 
 /// How far a handler got.
@@ -50,7 +62,7 @@ impl Reached {
 }
 
 /// Works on a lane until it is idle, gets SIGTERM, or its standard input closes.
-pub fn run(paths: &Paths, lane: Lane) -> Result<(), hansard_queue::Error> {
+pub fn run(paths: &Paths, lane: Lane, parent: Parent) -> Result<(), hansard_queue::Error> {
     // Before any thread starts, as on Linux each has a priority of its own.
     priority::lower();
     umask(Mode::S_IRWXG | Mode::S_IRWXO);
@@ -60,7 +72,12 @@ pub fn run(paths: &Paths, lane: Lane) -> Result<(), hansard_queue::Error> {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         orphaned.stop();
     });
-    let mut watchdog = Watchdog::new(paths.clone(), stop.clone());
+    thread::spawn(|| {
+        while writeln!(io::stdout()).is_ok() {
+            thread::sleep(SIGN_OF_LIFE);
+        }
+    });
+    let mut watchdog = Watchdog::new(paths.clone(), stop.clone(), parent);
     let options = WorkerOptions { idle_exit: Some(IDLE_EXIT), stop };
     run_worker(&paths.queue_dir(), lane, options, move |job, context| watchdog.run(job, context)).map(drop)
 }
@@ -71,6 +88,7 @@ fn handle(job: &Job, workshop: &mut Workshop, pulse: &Pulse) -> Result<Reached, 
         Job::Index => index::run(workshop, pulse),
         Job::Rebuild { since } => rebuild::run(*since, workshop),
         Job::Compact => compact::run(workshop, pulse),
+        Job::Verify => verify::run(workshop, pulse),
         Job::PruneJobs => prune::run(workshop),
     }
 }

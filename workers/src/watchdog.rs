@@ -1,5 +1,6 @@
 //! Runs each job on a thread of its own and watches it, because a thread that hangs cannot report that itself.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -7,10 +8,10 @@ use std::thread;
 use std::time::Duration;
 
 use hansard_archive::Control;
-use hansard_config::Paths;
+use hansard_config::{Access, Paths};
 use hansard_queue::{Context, Job, Now, Priority, StopSignal, Verdict};
 
-use crate::{Error, Reached, Workshop, handle, import};
+use crate::{Error, Parent, Reached, Workshop, handle, import};
 
 const STALL_LIMIT: Duration = Duration::from_mins(1);
 const LOOK_EVERY: Duration = Duration::from_millis(25);
@@ -18,7 +19,8 @@ const LOOK_EVERY: Duration = Duration::from_millis(25);
 /// What a job and its watchdog tell each other.
 pub struct Pulse {
     pub priority: Priority,
-    beats: AtomicU64,
+    access: Access,
+    beats: Arc<AtomicU64>,
     done: AtomicU64,
     total: AtomicU64,
     should_yield: AtomicBool,
@@ -33,6 +35,10 @@ impl Control for Pulse {
         self.done.store(done, Relaxed);
         self.total.store(total, Relaxed);
         self.beats.fetch_add(1, Relaxed);
+    }
+
+    fn may_enter(&self, folder: &Path) -> bool {
+        self.access.obstacle(folder).is_none()
     }
 }
 
@@ -72,13 +78,14 @@ impl Limits {
 pub struct Watchdog {
     paths: Paths,
     stop: StopSignal,
+    parent: Parent,
     /// Lent to each job's thread, and lost with it if that panics or hangs.
     workshop: Option<Workshop>,
 }
 
 impl Watchdog {
-    pub fn new(paths: Paths, stop: StopSignal) -> Watchdog {
-        Watchdog { paths, stop, workshop: None }
+    pub fn new(paths: Paths, stop: StopSignal, parent: Parent) -> Watchdog {
+        Watchdog { paths, stop, parent, workshop: None }
     }
 
     pub fn run(&mut self, job: &Job, context: &Context) -> Verdict {
@@ -92,10 +99,12 @@ impl Watchdog {
     fn watch(&mut self, job: &Job, context: &Context) -> Verdict {
         let priority =
             context.queue().job(context.id()).ok().flatten().map_or(Priority::Routine, |record| record.priority);
-        let (beats, done, total, should_yield) = Default::default();
-        let pulse = Arc::new(Pulse { priority, beats, done, total, should_yield });
-        let mut workshop =
-            self.workshop.take().unwrap_or_else(|| Workshop::new(self.paths.clone(), context.queue().clone()));
+        let new_workshop = || Workshop::new(self.paths.clone(), context.queue().clone(), self.parent);
+        let mut workshop = self.workshop.take().unwrap_or_else(new_workshop);
+        workshop.load_settings();
+        let (access, beats, (done, total, should_yield)) =
+            (workshop.access(), Arc::clone(&workshop.beats), Default::default());
+        let pulse = Arc::new(Pulse { priority, access, beats, done, total, should_yield });
         let (sender, result) = mpsc::channel();
         let (own_job, own_pulse) = (job.clone(), Arc::clone(&pulse));
         let thread = thread::spawn(move || {
@@ -120,7 +129,14 @@ impl Watchdog {
             if health == Health::Stalled {
                 // Only the end of the process frees what the thread holds.
                 self.stop.stop();
-                return Verdict::Failed(format!("no progress for {} seconds", STALL_LIMIT.as_secs()));
+                let error = format!("no progress for {} seconds", STALL_LIMIT.as_secs());
+                // Apart, only the source that hangs has to back off.
+                let parts = import::by_source(job);
+                return if parts.len() > 1 && push_all(&parts, priority, context) {
+                    Verdict::Abort(error)
+                } else {
+                    Verdict::Failed(error)
+                };
             }
             context.progress(pulse.done.load(Relaxed), pulse.total.load(Relaxed));
             pulse.should_yield.store(context.should_yield() || health == Health::OutOfTime, Relaxed);
@@ -128,14 +144,20 @@ impl Watchdog {
         match result {
             Ok(Reached::End) => Verdict::Done,
             // A job that yields keeps its place in line, so the rest has to be a new one.
-            Ok(Reached::Checkpoint) if health == Health::OutOfTime => {
-                context.push(job, priority).map_or(Verdict::Yield, |_| Verdict::Done)
+            Ok(Reached::Checkpoint)
+                if health == Health::OutOfTime && push_all(&import::by_source(job), priority, context) =>
+            {
+                Verdict::Done
             }
             Ok(Reached::Checkpoint) => Verdict::Yield,
             Err(error @ Error::Source(_)) => Verdict::Abort(error.to_string()),
             Err(error) => Verdict::Failed(error.to_string()),
         }
     }
+}
+
+fn push_all(jobs: &[Job], priority: Priority, context: &Context) -> bool {
+    jobs.iter().all(|job| context.push(job, priority).is_ok())
 }
 
 /// Runs a job, and once more on a new catalogue if the old one turns out to be damaged.

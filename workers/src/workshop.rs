@@ -1,42 +1,74 @@
 //! What a worker keeps from one job to the next.
 
-use hansard_archive::{Options, Writer};
-use hansard_config::{Paths, Settings};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use hansard_archive::{Options, Start, Work, Writer};
+use hansard_config::{Access, Paths, Settings};
 use hansard_queue::{Job, Priority, Queue};
 
-use crate::Error;
+use crate::{Error, Parent};
 
 pub struct Workshop {
     paths: Paths,
+    parent: Parent,
     pub queue: Queue,
+    /// Counts signs of progress, for the watchdog.
+    pub beats: Arc<AtomicU64>,
     settings: Settings,
     writer: Option<Writer>,
 }
 
 impl Workshop {
-    pub fn new(paths: Paths, queue: Queue) -> Workshop {
-        Workshop { paths, queue, settings: Settings::default(), writer: None }
+    pub fn new(paths: Paths, queue: Queue, parent: Parent) -> Workshop {
+        Workshop { paths, parent, queue, beats: Arc::default(), settings: Settings::default(), writer: None }
     }
 
     /// A slip in the settings file must not stop archiving, so the last good settings stay in force.
-    pub fn options(&mut self) -> Options {
+    pub fn load_settings(&mut self) {
         match Settings::load(&self.paths) {
             Ok(settings) => self.settings = settings,
             Err(error) => tracing::warn!("ignoring the settings file: {error}"),
         }
+    }
+
+    pub fn options(&self) -> Options {
         Options { search_paused: self.settings.search_paused, reserve: self.settings.free_space_reserve }
     }
 
+    pub fn access(&self) -> Access {
+        Access::new(&self.settings)
+    }
+
     pub fn writer(&mut self) -> Result<&mut Writer, Error> {
-        if self.writer.is_none() {
-            self.writer = Some(Writer::open(&self.paths.archive_dir())?);
+        if !self.writer.as_ref().is_some_and(Writer::is_current) {
+            self.open(false)?;
         }
         Ok(self.writer.as_mut().expect("just opened"))
     }
 
     pub fn start_afresh(&mut self) -> Result<(), Error> {
+        self.open(true)
+    }
+
+    fn open(&mut self, afresh: bool) -> Result<(), Error> {
         self.writer = None;
-        self.writer = Some(Writer::open_afresh(&self.paths.archive_dir())?);
+        let mut writer = Writer::open(
+            &self.paths.archive_dir(),
+            Start { afresh, must_not_migrate: self.parent == Parent::CommandBesideWatcher },
+        )?;
+        let beats = Arc::clone(&self.beats);
+        writer.on_long_statements(move || _ = beats.fetch_add(1, Relaxed))?;
+        self.writer = Some(writer);
+        Ok(())
+    }
+
+    /// Damage is best mended at once, while the agent's file may still exist.
+    pub fn note(&self, work: Work) -> Result<(), Error> {
+        if work.damage_met > 0 {
+            tracing::warn!("some stored bytes are damaged; checking all originals");
+            self.queue.push(&Job::Verify, Priority::Routine)?;
+        }
         Ok(())
     }
 
@@ -46,11 +78,12 @@ impl Workshop {
     }
 
     /// Queues the work that the last job has left for later.
-    pub fn follow_up(&mut self, options: Options) -> Result<(), Error> {
+    pub fn follow_up(&mut self) -> Result<(), Error> {
+        let options = self.options();
         if self.writer()?.is_behind(options)? {
             self.queue.push(&Job::Index, Priority::Routine)?;
         }
-        if self.writer()?.wants_compacting()? {
+        if self.parent == Parent::Watcher && self.writer()?.wants_compacting()? {
             self.queue.push(&Job::Compact, Priority::Idle)?;
         }
         Ok(())

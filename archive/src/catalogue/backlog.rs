@@ -20,6 +20,10 @@ pub fn is_empty(db: &Connection) -> Result<bool> {
     Ok(!db.any("SELECT 1 FROM backlog", [])?)
 }
 
+pub fn has(db: &Connection, session: SessionId) -> Result<bool> {
+    db.any("SELECT 1 FROM backlog WHERE session = ?", [session])
+}
+
 pub fn add(db: &Connection, session: SessionId, version: VersionId, range: Range<u64>) -> Result<i64> {
     let sql = "INSERT INTO backlog (session, version, start, end) VALUES (?, ?, ?, ?)";
     db.run(sql, params![session, version, range.start, range.end]).map(|_| db.last_insert_rowid())
@@ -33,7 +37,7 @@ pub fn redo(db: &Connection, session: SessionId) -> Result<()> {
 
 pub fn redo_all(db: &Connection) -> Result<()> {
     db.run("DELETE FROM backlog", [])?;
-    db.run("INSERT INTO backlog (session) SELECT id FROM sessions WHERE listed ORDER BY updated_at", []).map(drop)
+    db.run("INSERT INTO backlog (session) SELECT id FROM sessions ORDER BY updated_at", []).map(drop)
 }
 
 /// Turns each request to redo a session into stretches, and returns the sessions to drop from the index.

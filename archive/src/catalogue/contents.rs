@@ -55,7 +55,7 @@ impl Located {
     /// Decodes the message, unmasked, from the bytes of its record.
     pub fn decode(&self, record: &[u8]) -> Result<Message<'static>> {
         let mut parser = hansard_harnesses::named(&self.source)?.parser(&self.relative, None)?;
-        message_at(&mut *parser, record, self.part).ok_or(Error::NoCatalogue)
+        message_at(&mut *parser, record, self.part).ok_or(Error::Stale)
     }
 }
 
@@ -81,6 +81,19 @@ impl Contents {
 
     pub fn message(&mut self, db: &Connection, located: &Located) -> Result<Message<'static>> {
         located.decode(self.range(db, located.version, located.range.clone())?)
+    }
+}
+
+/// What stands in for a message that cannot be decoded, so that it costs only itself.
+pub fn or_gap(message: Result<Message<'static>>, located: &Located) -> Result<Message<'static>> {
+    match message {
+        Err(Error::Damaged(_)) => Ok(Message::new(
+            located.key,
+            located.kind,
+            "[this message is damaged in the archive; see `hansard verify`]",
+        )),
+        Err(error @ Error::Stale) => Ok(Message::new(located.key, located.kind, format!("[{error}]"))),
+        other => other,
     }
 }
 

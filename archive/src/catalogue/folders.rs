@@ -1,10 +1,13 @@
 //! What is known of the folders that sessions ran in.
 
+use std::path::Path;
+
 use rusqlite::{Connection, params};
 
 use super::Sql;
 use crate::Result;
-use crate::git::Repository;
+use crate::git::{self, Repository};
+use crate::truth::Truth;
 
 /// Notes a folder, with the remote that a session reported for it. Returns whether git may still have more to tell.
 pub fn note(db: &Connection, path: &str, reported: Option<&str>) -> Result<bool> {
@@ -23,4 +26,33 @@ pub fn save(db: &Connection, folders: &[(String, Repository)]) -> Result<()> {
         db.run(sql, params![path, root, remote])?;
     }
     Ok(())
+}
+
+/// Asks git about folders, and keeps the answers as truth. Those that `may_enter` forbids wait for a later call.
+pub fn ask_git(
+    db: &Connection,
+    truth: &mut Truth,
+    folders: impl IntoIterator<Item = String>,
+    may_enter: impl Fn(&Path) -> bool,
+) -> Result<()> {
+    let mut answers = Vec::new();
+    for folder in folders {
+        let is_allowed = may_enter(Path::new(&folder));
+        db.run("UPDATE folders SET waiting = ?1 WHERE path = ?2 AND waiting IS NOT ?1", params![!is_allowed, folder])?;
+        answers.extend(
+            is_allowed.then(|| git::repository(Path::new(&folder))).flatten().map(|repository| (folder, repository)),
+        );
+    }
+    truth.remember(&answers)?;
+    save(db, &answers)
+}
+
+pub fn waiting(db: &Connection) -> Result<Vec<String>> {
+    db.column("SELECT path FROM folders WHERE waiting", [])
+}
+
+pub fn known(db: &Connection) -> Result<Vec<(String, Repository)>> {
+    db.all("SELECT path, root, remote FROM folders WHERE root IS NOT NULL", [], |row| {
+        Ok((row.get(0)?, Repository { root: row.get(1)?, remote: row.get(2)? }))
+    })
 }

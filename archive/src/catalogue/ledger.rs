@@ -42,6 +42,15 @@ pub struct RequestRow {
     pub tokens: Tokens,
 }
 
+/// What a second sighting of a message has changed.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Replaced {
+    #[default]
+    Nothing,
+    Place,
+    Text,
+}
+
 /// What one transaction has done to a session.
 #[derive(Default)]
 struct Touched {
@@ -50,8 +59,7 @@ struct Touched {
     opened_at: Option<i64>,
     first_own_at: Option<i64>,
     has_copies: bool,
-    /// A message was replaced, so the figures and the index need making again.
-    changed: bool,
+    replaced: Replaced,
     files: BTreeSet<FileId>,
     to_index: BTreeMap<VersionId, Range<u64>>,
 }
@@ -163,7 +171,7 @@ impl Ledger {
         let MessageRow { key, place, kind, time, lines, .. } = *row;
         let owned = !self.is_copy(db, session, Rows::Messages, key)?;
         let touched = self.touch(session);
-        touched.tally.listed = true;
+        touched.tally.listed |= kind != Kind::Title;
         if !write_message(
             db,
             "INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -171,7 +179,7 @@ impl Ledger {
             row,
             owned,
         )? {
-            touched.changed |= replace_message(db, session, row)?;
+            touched.replaced = touched.replaced.max(replace_message(db, session, row)?);
             return Ok(false);
         }
         touched.has_copies |= !owned;
@@ -264,16 +272,21 @@ impl Ledger {
                 )?;
             }
             touched.tally.save(db, session)?;
+            // The backlog finds messages by their place, so it would miss those that have moved.
+            let needs_indexing_again =
+                touched.replaced == Replaced::Text || touched.replaced == Replaced::Place && backlog::has(db, session)?;
             for (version, range) in touched.to_index {
                 stretches.push(backlog::add(db, session, version, range)?);
             }
-            if touched.has_copies || touched.changed {
+            if touched.has_copies || touched.replaced != Replaced::Nothing {
                 family::unsettle(db, session)?;
             } else if let (Some(_), Some(time)) = (touched.family, touched.first_own_at) {
                 family::note_own_message(db, session, time)?;
             }
-            if touched.changed {
+            if touched.replaced != Replaced::Nothing {
                 tally::recount(db, session)?;
+            }
+            if needs_indexing_again {
                 backlog::redo(db, session)?;
             }
         }
@@ -301,19 +314,17 @@ fn write_message(db: &Connection, sql: &str, session: SessionId, row: &MessageRo
     Ok(db.run(sql, values)? == 1)
 }
 
-/// Chooses between two sightings of a message: the same text keeps its first place, and changed text takes the later
-/// version's. Returns whether the text changed.
-fn replace_message(db: &Connection, session: SessionId, row: &MessageRow) -> Result<bool> {
+/// Of two sightings of a message the later version's is kept, so that a session reads in that version's order.
+fn replace_message(db: &Connection, session: SessionId, row: &MessageRow) -> Result<Replaced> {
     let sql = "SELECT version, start, length, digest, owned FROM messages WHERE session = ? AND key = ?";
     let stored: Option<(VersionId, u64, u64, i16, bool)> = db.first(sql, [session, row.key.0], |row| row.try_into())?;
-    let Some((version, start, length, digest, owned)) = stored else { return Ok(false) };
+    let Some((version, start, length, digest, owned)) = stored else { return Ok(Replaced::Nothing) };
     let has_grown = (version, start) == (row.place.version, row.place.start) && length < row.place.length;
-    let changed = has_grown || (digest != row.digest && version < row.place.version);
-    let moved = digest == row.digest && row.place.version < version;
-    if changed || moved {
-        write_message(db, "REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", session, row, owned)?;
+    if !has_grown && version >= row.place.version || row.kind == Kind::Title {
+        return Ok(Replaced::Nothing);
     }
-    Ok(changed || moved)
+    write_message(db, "REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", session, row, owned)?;
+    Ok(if has_grown || digest != row.digest { Replaced::Text } else { Replaced::Place })
 }
 
 fn earliest(one: Option<i64>, other: Option<i64>) -> Option<i64> {

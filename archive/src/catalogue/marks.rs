@@ -10,6 +10,8 @@ pub enum Mark<'a> {
     FilesLeft,
     /// Set once a home has been imported whole.
     FirstPass { source: &'a str, home: &'a str },
+    /// The last pack that an unfinished check of all packs has done.
+    Verified,
     /// The version of the parser that made a source's rows.
     Parser { source: &'a str },
 }
@@ -18,6 +20,7 @@ impl Mark<'_> {
     fn name(&self) -> String {
         match self {
             Mark::FilesLeft => "files left".to_owned(),
+            Mark::Verified => "verified".to_owned(),
             Mark::FirstPass { source, home } => format!("first pass {source} {home}"),
             Mark::Parser { source } => format!("parser {source}"),
         }

@@ -61,7 +61,9 @@ pub fn open_for_reading(path: &Path) -> Result<Connection> {
     db.execute_batch("PRAGMA cache_size = 24")?;
     match db.pragma_query_value(None, "user_version", |row| row.get(0))? {
         DERIVED_VERSION => Ok(db),
-        _ => Err(Error::NoCatalogue),
+        0 => Err(Error::NoCatalogue),
+        older if older < DERIVED_VERSION => Err(Error::OlderCatalogue),
+        _ => Err(Error::NewerCatalogue),
     }
 }
 

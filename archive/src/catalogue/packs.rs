@@ -72,7 +72,12 @@ pub fn describe(db: &Connection, name: &str) -> Result<Option<Pack>> {
             extents: db.all(sql, [id, version], extent)?,
         });
     }
-    Ok(Some(Pack { name: name.to_owned(), size, manifest: Manifest { chunks, parts, ..Manifest::default() } }))
+    Ok(Some(Pack {
+        name: name.to_owned(),
+        size,
+        is_intact: false,
+        manifest: Manifest { chunks, parts, ..Manifest::default() },
+    }))
 }
 
 fn extent(row: &Row) -> rusqlite::Result<Extent> {

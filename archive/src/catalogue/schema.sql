@@ -11,9 +11,10 @@ CREATE TABLE files (id INTEGER PRIMARY KEY, source TEXT, name TEXT, UNIQUE (sour
 CREATE TABLE versions (id INTEGER PRIMARY KEY, file INTEGER, number INTEGER, home TEXT, relative TEXT,
     base INTEGER, shared INTEGER, length INTEGER,
     size INTEGER, modified INTEGER, changed INTEGER, inode INTEGER, whole INTEGER,
-    parsed INTEGER DEFAULT 0, lines INTEGER DEFAULT 0, skipping INTEGER DEFAULT 0, state BLOB,
-    pending INTEGER DEFAULT 1, UNIQUE (file, number));
+    parsed INTEGER DEFAULT 0, lines INTEGER DEFAULT 0, skipping INTEGER DEFAULT 0, messages INTEGER DEFAULT 0, state BLOB,
+    pending INTEGER DEFAULT 1, stale INTEGER DEFAULT 0, UNIQUE (file, number));
 CREATE INDEX pending_versions ON versions (modified) WHERE pending;
+CREATE INDEX stale_versions ON versions (modified) WHERE stale;
 
 -- What the originals say. A session's figures cover the rows that it owns: a copy belongs to its original's session.
 CREATE TABLE sessions (id INTEGER PRIMARY KEY, public_id TEXT UNIQUE, source TEXT, native_id TEXT, scope TEXT,
@@ -31,6 +32,7 @@ CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 CREATE INDEX sessions_by_family ON sessions (family) WHERE family IS NOT NULL;
 CREATE INDEX unsettled_sessions ON sessions (family) WHERE unsettled;
 CREATE TABLE session_files (session INTEGER, file INTEGER, PRIMARY KEY (session, file)) WITHOUT ROWID;
+CREATE INDEX sessions_by_file ON session_files (file);
 CREATE TABLE messages (session INTEGER, key INTEGER, version INTEGER, start INTEGER, length INTEGER, part INTEGER,
     kind INTEGER, time INTEGER, digest INTEGER, added INTEGER, removed INTEGER, owned INTEGER, opening TEXT,
     PRIMARY KEY (session, key)) WITHOUT ROWID;
@@ -41,7 +43,8 @@ CREATE TABLE models (id INTEGER PRIMARY KEY, name TEXT UNIQUE);
 CREATE TABLE landmarks (key INTEGER, session INTEGER, PRIMARY KEY (key, session)) WITHOUT ROWID;
 CREATE TABLE titles_at (key INTEGER PRIMARY KEY, session INTEGER, title TEXT);
 CREATE INDEX titles_by_session ON titles_at (session);
-CREATE TABLE folders (path TEXT PRIMARY KEY, root TEXT, remote TEXT, reported_remote TEXT) WITHOUT ROWID;
+CREATE TABLE folders (path TEXT PRIMARY KEY, root TEXT, remote TEXT, reported_remote TEXT, waiting INTEGER)
+    WITHOUT ROWID;
 
 -- Running sums, so that no report reads every session.
 CREATE TABLE session_tokens (session INTEGER, model INTEGER, requests INTEGER,

@@ -40,6 +40,9 @@ pub struct Tally {
 
 impl Tally {
     pub fn add_message(&mut self, message: &Counted) {
+        if message.kind == Kind::Title {
+            return;
+        }
         self.messages += 1;
         self.user_messages += i64::from(message.kind == Kind::Prompt);
         self.replies += i64::from(message.kind == Kind::Reply);
@@ -50,7 +53,8 @@ impl Tally {
             self.started_at = Some(self.started_at.map_or(time, |earliest| earliest.min(time)));
             self.last = self.last.max(Some((time, message.start, message.key)));
         }
-        let place = (message.time.unwrap_or(i64::MAX), message.start);
+        // A command names a session only if no prompt does.
+        let place = (message.time.filter(|_| message.kind != Kind::UserCommand).unwrap_or(i64::MAX), message.start);
         if let Some(text) = message.opening
             && self.opening.as_ref().is_none_or(|(time, start, _)| place < (*time, *start))
         {

@@ -8,7 +8,7 @@ use crate::originals::Version;
 use crate::{Error, Result};
 
 const SELECT: &str = "SELECT v.id, file, source, name, number, home, relative, base, shared, length,
-    size, modified, changed, inode, whole, parsed, lines, skipping, state
+    size, modified, changed, inode, whole, parsed, lines, skipping, state, messages
     FROM versions v JOIN files f ON f.id = v.file";
 
 #[derive(Clone, Debug)]
@@ -27,6 +27,8 @@ pub struct Checkpoint {
     pub lines: u64,
     /// Whether `parsed` is inside a line that is too long to read.
     pub skipping: bool,
+    /// How many messages the version holds so far, whether or not other versions hold them too.
+    pub messages: u64,
     pub state: Option<Vec<u8>>,
 }
 
@@ -43,8 +45,13 @@ fn read(row: &Row) -> rusqlite::Result<VersionRow> {
         fingerprint: fingerprint_at(row, 10)?,
         whole: row.get(14)?,
     };
-    let checkpoint =
-        Checkpoint { parsed: row.get(15)?, lines: row.get(16)?, skipping: row.get(17)?, state: row.get(18)? };
+    let checkpoint = Checkpoint {
+        parsed: row.get(15)?,
+        lines: row.get(16)?,
+        skipping: row.get(17)?,
+        state: row.get(18)?,
+        messages: row.get(19)?,
+    };
     Ok(VersionRow { id: row.get(0)?, file: row.get(1)?, version, checkpoint })
 }
 
@@ -108,15 +115,13 @@ pub fn save(db: &Connection, file: FileId, version: &Version) -> Result<VersionI
 
 /// `pending` means that stored bytes still wait to be parsed, other than a half-written last line.
 pub fn save_checkpoint(db: &Connection, id: VersionId, checkpoint: &Checkpoint, pending: bool) -> Result<()> {
-    let Checkpoint { parsed, lines, skipping, state } = checkpoint;
-    let sql = "UPDATE versions SET parsed = ?, lines = ?, skipping = ?, state = ?, pending = ? WHERE id = ?";
-    db.run(sql, params![parsed, lines, skipping, state, pending, id]).map(drop)
+    let Checkpoint { parsed, lines, skipping, messages, state } = checkpoint;
+    let sql =
+        "UPDATE versions SET parsed = ?, lines = ?, skipping = ?, messages = ?, state = ?, pending = ? WHERE id = ?";
+    db.run(sql, params![parsed, lines, skipping, messages, state, pending, id]).map(drop)
 }
 
 pub fn parse_again(db: &Connection, file: FileId) -> Result<()> {
-    db.run(
-        "UPDATE versions SET parsed = 0, lines = 0, skipping = 0, state = NULL, pending = 1 WHERE file = ?",
-        [file],
-    )?;
-    super::problems::clear(db, file)
+    let sql = "UPDATE versions SET parsed = 0, lines = 0, skipping = 0, messages = 0, state = NULL, pending = 1, stale = 0 WHERE file = ?";
+    db.run(sql, [file]).map(drop)
 }

@@ -31,10 +31,14 @@ pub struct Batch {
 }
 
 impl Batch {
+    pub fn add_unknown(&mut self, line: u64, record_type: Option<String>) {
+        self.unknown.extend(record_type.map(|record_type| (line, record_type)));
+    }
+
     /// `part` counts the messages at this place.
-    pub fn add(&mut self, record: Record, own: Option<&SessionName>, place: Place, line: u64, part: &mut usize) {
-        let Record { session, time, messages, usage, facts, unknown } = record;
-        self.unknown.extend(unknown.map(|record_type| (line, record_type)));
+    pub fn add(&mut self, record: Record, own: Option<&SessionName>, place: Place, part: &mut usize) {
+        let Record { session, time, messages, usage, facts, .. } = record;
+        let native_id = session.as_ref().or(own).map_or(Key::default(), |name| Key::of(&name.native_id));
         let batch = self.sessions.entry(session.filter(|name| Some(name) != own)).or_default();
         batch.opened_at = batch.opened_at.into_iter().chain(time).min();
         batch.facts.extend(facts.into_iter().map(|fact| (time, fact)));
@@ -44,19 +48,17 @@ impl Batch {
                 Cow::Owned(masked) => masked,
                 Cow::Borrowed(_) => message.text.into_owned(),
             };
-            let opening = matches!(message.kind, Kind::Prompt | Kind::Task)
-                .then(|| one_line(&text))
-                .filter(|line| !line.is_empty());
-            let row = MessageRow {
-                key: message.key,
-                place,
-                part: *part,
-                kind: message.kind,
-                time,
-                digest,
-                lines: message.lines,
-                opening,
+            let opens = matches!(message.kind, Kind::Prompt | Kind::Task)
+                || message.kind == Kind::UserCommand && text.starts_with('/');
+            let opening = opens.then(|| one_line(&text)).filter(|line| !line.is_empty());
+            // Relatives can have one title, and each is then found by it.
+            let (key, time) = if message.kind == Kind::Title {
+                (message.key.nth(native_id.0 as u64), None)
+            } else {
+                (message.key, time)
             };
+            let row =
+                MessageRow { key, place, part: *part, kind: message.kind, time, digest, lines: message.lines, opening };
             batch.messages.push((row, text));
             *part += 1;
         }
@@ -77,6 +79,10 @@ impl Batch {
         }
     }
 
+    pub fn drop_problems(&mut self) {
+        (self.damage, self.unknown) = Default::default();
+    }
+
     /// Enters the batch. Returns the messages to index, and adds to `seen` the sessions that it had messages of.
     pub fn enter(
         self,
@@ -89,7 +95,7 @@ impl Batch {
         let mut documents = Vec::new();
         for (name, mut batch) in self.sessions {
             let Some(name) = name.as_ref().or(own) else { continue };
-            let has_messages = !batch.messages.is_empty();
+            let has_messages = batch.messages.iter().any(|(message, _)| message.kind != Kind::Title);
             let session = ledger.session(db, &row.version.source, name, has_messages.then_some(row.file))?;
             if has_messages && !seen.contains(&session) {
                 seen.push(session);

@@ -2,10 +2,11 @@
 
 use std::io::Read;
 use std::ops::Range;
-use std::path::PathBuf;
 
-use hansard_harnesses::{Layout, Parser, SessionName, SourceReader, is_complete, read_record};
+use hansard_harnesses::{Kind, Layout, Parser, SessionName, SourceReader, is_complete, read_record};
+use rusqlite::Connection;
 
+use super::Planned;
 use super::batch::Batch;
 use super::resume::Resumed;
 use super::slice::Hand;
@@ -22,7 +23,7 @@ pub const LONGEST_RECORD: usize = 128 << 20;
 pub struct OpenFile {
     pub row: VersionRow,
     pub sessions: Vec<SessionId>,
-    source: Option<(SourceReader, PathBuf)>,
+    source: Option<(SourceReader, Box<Planned>)>,
     layout: Layout,
     own_session: Option<SessionName>,
     parser: Box<dyn Parser>,
@@ -31,17 +32,19 @@ pub struct OpenFile {
     chunker: Chunker,
     /// Whether no pack mentions the version yet.
     is_new: bool,
+    /// Only the problems of a file's newest version are reported, so that mending the file clears them.
+    is_newest: bool,
     ended: bool,
 }
 
 impl OpenFile {
-    pub fn from_source(resumed: Resumed, path: PathBuf) -> Result<OpenFile> {
-        let mut file = OpenFile::from_archive(resumed.row)?;
-        (file.source, file.is_new, file.row.version.whole) = (Some((resumed.source, path)), resumed.is_new, false);
+    pub fn from_source(resumed: Resumed, planned: Box<Planned>, db: &Connection) -> Result<OpenFile> {
+        let mut file = OpenFile::from_archive(resumed.row, db)?;
+        (file.source, file.is_new, file.row.version.whole) = (Some((resumed.source, planned)), resumed.is_new, false);
         Ok(file)
     }
 
-    pub fn from_archive(mut row: VersionRow) -> Result<OpenFile> {
+    pub fn from_archive(mut row: VersionRow, db: &Connection) -> Result<OpenFile> {
         let harness = hansard_harnesses::named(&row.version.source)?;
         let info = harness.classify(&row.version.relative);
         let (layout, own_session) = info.map_or((Layout::Opaque, None), |info| (info.layout, info.session));
@@ -50,11 +53,15 @@ impl OpenFile {
             Layout::Whole => row.checkpoint = Default::default(),
             Layout::Opaque => row.checkpoint.parsed = row.version.length,
         }
+        let is_newest = versions::next_number(db, row.file)? == row.version.number + 1;
+        if is_newest && row.checkpoint.parsed == 0 {
+            problems::clear(db, row.file)?;
+        }
         let parser = harness.parser(&row.version.relative, row.checkpoint.state.as_deref())?;
-        let (buffer, chunker) = (Vec::new(), Chunker::default());
+        let (sessions, buffer, chunker) = Default::default();
         Ok(OpenFile {
             row,
-            sessions: Vec::new(),
+            sessions,
             source: None,
             layout,
             own_session,
@@ -62,12 +69,13 @@ impl OpenFile {
             buffer,
             chunker,
             is_new: false,
+            is_newest,
             ended: false,
         })
     }
 
-    pub fn path(&self) -> PathBuf {
-        self.source.as_ref().map_or_else(|| self.row.version.path().into(), |(_, path)| path.clone())
+    pub fn planned(&self) -> Option<&Planned> {
+        self.source.as_ref().map(|(_, planned)| &**planned)
     }
 
     pub fn has_ended(&self) -> bool {
@@ -77,11 +85,13 @@ impl OpenFile {
     /// Reads, stores, enters and indexes one more block.
     pub fn step(&mut self, hand: &mut Hand) -> Result<()> {
         let (mut batch, searched) = (Batch::default(), self.buffer.len());
-        self.ended = !self.fill(hand, &mut batch)?;
+        // What was read before an error is entered all the same.
+        let has_more = self.fill(hand);
+        self.ended = matches!(has_more, Ok(false));
         hand.pace.advance((self.buffer.len() - searched) as u64);
         let consumed = match self.layout {
             Layout::Lines => self.parse_lines(searched, &mut batch, hand),
-            Layout::Whole if !self.row.checkpoint.skipping => self.parse_whole(&mut batch, hand)?,
+            Layout::Whole if !self.row.checkpoint.skipping => self.parse_whole(&mut batch, hand),
             Layout::Whole | Layout::Opaque => self.buffer.len(),
         };
         self.store(consumed, hand)?;
@@ -91,18 +101,21 @@ impl OpenFile {
             // A giant line's room is given back before its text is indexed.
             self.buffer.shrink_to(4 * BLOCK as usize);
         }
+        if !self.is_newest {
+            batch.drop_problems();
+        }
         let documents =
             batch.enter(&mut hand.access.lock(), &self.row, self.own_session.as_ref(), &mut self.sessions)?;
         documents.iter().for_each(|document| hand.index(document));
-        Ok(())
+        has_more.map(drop)
     }
 
     /// Adds a block to the buffer. Returns whether there may be more.
-    fn fill(&mut self, hand: &mut Hand, batch: &mut Batch) -> Result<bool> {
+    fn fill(&mut self, hand: &mut Hand) -> Result<bool> {
         let start = self.row.checkpoint.parsed + self.buffer.len() as u64;
         let stored = start..self.row.version.length.min(start + BLOCK);
         if !stored.is_empty() {
-            self.fill_from_archive(stored.clone(), hand, batch)?;
+            self.fill_from_archive(stored.clone(), hand)?;
             return Ok(stored.end < self.row.version.length || self.source.is_some());
         }
         let Some((source, _)) = &mut self.source else { return Ok(false) };
@@ -113,13 +126,13 @@ impl OpenFile {
         Ok(read == BLOCK)
     }
 
-    /// Blanks stand in for a damaged chunk, so that it costs only its own records.
-    fn fill_from_archive(&mut self, range: Range<u64>, hand: &mut Hand, batch: &mut Batch) -> Result<()> {
+    /// A blank line stands in for a damaged chunk, so that it costs only its own records.
+    fn fill_from_archive(&mut self, range: Range<u64>, hand: &mut Hand) -> Result<()> {
         let pieces = packs::locate(hand.access.lock().db, self.row.id, range)?;
         for piece in pieces {
-            if let Err(error) = hand.reader.append(std::slice::from_ref(&piece), &mut self.buffer) {
-                batch.damage.push((self.row.checkpoint.lines + 1, error.to_string()));
-                self.buffer.resize(self.buffer.len() + piece.range.len(), b' ');
+            if hand.reader.append(std::slice::from_ref(&piece), &mut self.buffer).is_err() {
+                hand.work.damage_met += 1;
+                self.buffer.extend(std::iter::repeat_n(b' ', piece.range.len() - 1).chain([b'\n']));
             }
         }
         Ok(())
@@ -148,15 +161,13 @@ impl OpenFile {
         }
     }
 
-    fn parse_whole(&mut self, batch: &mut Batch, hand: &mut Hand) -> Result<usize> {
+    fn parse_whole(&mut self, batch: &mut Batch, hand: &mut Hand) -> usize {
         self.row.checkpoint.skipping = self.buffer.len() > LONGEST_RECORD;
         if !self.ended && !self.row.checkpoint.skipping {
-            return Ok(0);
+            return 0;
         }
-        // What was wrong with it before, such as being half-written, no longer counts.
-        problems::clear(hand.access.lock().db, self.row.file)?;
         self.parse(0..self.buffer.len(), batch, hand);
-        Ok(self.buffer.len())
+        self.buffer.len()
     }
 
     fn parse(&mut self, range: Range<usize>, batch: &mut Batch, hand: &mut Hand) {
@@ -170,14 +181,17 @@ impl OpenFile {
             Some(format!("longer than {} MiB: archived, but not searchable or counted", LONGEST_RECORD >> 20))
         } else {
             hand.work.records_parsed += 1;
-            let mut accept = |record: hansard_harnesses::Record| {
+            let mut accept = |mut record: hansard_harnesses::Record| {
+                self.row.checkpoint.messages +=
+                    record.messages.iter().filter(|message| message.kind != Kind::Title).count() as u64;
+                batch.add_unknown(line, record.unknown.take());
                 if is_new {
-                    batch.add(record, self.own_session.as_ref(), place, line, &mut part);
+                    batch.add(record, self.own_session.as_ref(), place, &mut part);
                 }
             };
             read_record(&mut *self.parser, &self.buffer[range], &mut accept).map(|damage| damage.to_string())
         };
-        batch.damage.extend(damage.filter(|_| is_new).map(|detail| (line, detail)));
+        batch.damage.extend(damage.map(|detail| (line, detail)));
     }
 
     /// Archives the buffer up to `end`, as far as the version lacks it.
@@ -196,7 +210,7 @@ impl OpenFile {
         let extents = self.chunker.finish(&mut hand.access)?;
         self.row.checkpoint.state = Some(self.parser.state());
         let mut shared = hand.access.lock();
-        if !extents.is_empty() || self.is_new {
+        if !extents.is_empty() || self.is_new && !gave_up {
             self.is_new = false;
             shared.add_part(self.row.id, VersionPart { version: self.row.version.clone(), extents })?;
         }

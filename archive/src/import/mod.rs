@@ -15,21 +15,26 @@ use std::ops::AddAssign;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use jiff::{SignedDuration, Timestamp};
+
 pub use file::LONGEST_RECORD;
 pub use plan::{Plan, Planned, Selection, Skip, SkipReason};
 
 use crate::catalogue::marks::Mark;
-use crate::catalogue::{self, FileId, VersionId, family, problems, versions};
+use crate::catalogue::{self, FileId, VersionId, family, problems, reset, versions};
 use crate::folders::portable;
 use crate::{Control, Options, Result, Writer};
 use file::OpenFile;
 use slice::Pace;
 
 /// The first slice is short so that the newest sessions are soon searchable. Longer ones make a better index.
-const FIRST_SLICE: Duration = Duration::from_millis(500);
+const FIRST_SLICE: Duration = Duration::from_secs(1);
 const LATER_SLICES: Duration = Duration::from_secs(3);
+/// What people look for first. In a large import it is committed before anything older is begun.
+const RECENT: SignedDuration = SignedDuration::from_hours(31 * 24);
+const LARGE_IMPORT: u64 = 64 << 20;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Outcome {
     /// False when the work yielded before its end.
     pub finished: bool,
@@ -54,6 +59,8 @@ pub struct Work {
     pub bytes_stored: u64,
     pub records_parsed: u64,
     pub messages_indexed: u64,
+    /// How often stored bytes could not be read back.
+    pub damage_met: u64,
 }
 
 impl AddAssign for Work {
@@ -63,6 +70,7 @@ impl AddAssign for Work {
         self.bytes_stored += other.bytes_stored;
         self.records_parsed += other.records_parsed;
         self.messages_indexed += other.messages_indexed;
+        self.damage_met += other.damage_met;
     }
 }
 
@@ -72,12 +80,22 @@ enum Task {
     Stored(VersionId, FileId),
     /// A file that the last slice ended in.
     Open(Box<OpenFile>),
+    /// What follows waits until all before it is committed.
+    EndOfSlice,
 }
 
 pub fn import(writer: &mut Writer, plan: Plan, options: Options, control: &dyn Control) -> Result<Outcome> {
-    let db = &writer.db;
+    let (db, truth) = (&writer.db, &mut writer.truth);
     catalogue::lazily(db, || {
+        if reset::any_stale(db)? {
+            plan.files
+                .iter()
+                .try_for_each(|planned| reset::if_stale(db, planned.home.harness.name(), &planned.file.info.name))?;
+        }
         if plan.is_pass {
+            catalogue::folders::ask_git(db, truth, catalogue::folders::waiting(db)?, |folder| {
+                control.may_enter(folder)
+            })?;
             Mark::FilesLeft.set(db, plan.files.len() as u64)?;
         }
         plan.recovered.iter().try_for_each(|path| problems::clear_failure(db, path))?;
@@ -86,7 +104,14 @@ pub fn import(writer: &mut Writer, plan: Plan, options: Options, control: &dyn C
             .try_for_each(|failure| problems::add_failure(db, &failure.path.to_string_lossy(), &failure.error))
     })?;
     let bytes = plan.bytes();
-    let tasks = plan.files.into_iter().map(|planned| Task::Source(Box::new(planned))).collect();
+    let oldest_recent = if bytes > LARGE_IMPORT { (Timestamp::now() - RECENT).as_millisecond() } else { i64::MIN };
+    let mut tasks: VecDeque<_> = plan.files.into_iter().map(|planned| Task::Source(Box::new(planned))).collect();
+    let is_recent =
+        |task: &Task| matches!(task, Task::Source(planned) if planned.file.fingerprint.modified_ms() >= oldest_recent);
+    let recent = tasks.partition_point(is_recent);
+    if (1..tasks.len()).contains(&recent) {
+        tasks.insert(recent, Task::EndOfSlice);
+    }
     let mut outcome = run(writer, tasks, Pace::new(bytes, plan.is_pass, options, control))?;
     outcome.failures.splice(0..0, plan.unreadable);
     if outcome.finished {
@@ -113,7 +138,7 @@ pub fn parse_pending(writer: &mut Writer, options: Options, control: &dyn Contro
 }
 
 fn run(writer: &mut Writer, mut tasks: VecDeque<Task>, pace: Pace) -> Result<Outcome> {
-    let mut outcome = Outcome { finished: false, failures: Vec::new(), work: Work::default() };
+    let mut outcome = Outcome::default();
     let mut length = FIRST_SLICE;
     while !tasks.is_empty() {
         writer.folders.check_format()?;

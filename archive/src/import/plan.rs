@@ -4,15 +4,15 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hansard_harnesses::{Entry, Fingerprint, Home, SourceFile};
+use hansard_harnesses::{COMPRESSED, Entry, FileInfo, Fingerprint, Home, Layout, SourceFile};
 use jiff::Timestamp;
 use rusqlite::Connection;
 
 use super::Failure;
-use crate::Result;
 use crate::catalogue::marks::Mark;
 use crate::catalogue::{Sql, problems, versions};
 use crate::folders::portable;
+use crate::{Control, Result};
 
 const DAY_MS: i64 = 86_400_000;
 
@@ -37,6 +37,21 @@ pub struct Planned {
     /// About how many bytes there are to read.
     pub bytes: u64,
     pub is_new: bool,
+}
+
+impl Planned {
+    /// For a file that does not decompress: the same file, to be kept as it is.
+    pub(super) fn raw_copy(&self) -> Option<Planned> {
+        let (relative, name) =
+            (format!("{}{COMPRESSED}", self.file.relative), format!("{}{COMPRESSED}", self.file.info.name));
+        let info = FileInfo { name, layout: Layout::Opaque, session: None };
+        let file = SourceFile { relative, compressed: false, info, fingerprint: self.file.fingerprint };
+        self.file.compressed.then(|| Planned { home: Arc::clone(&self.home), file, ..*self })
+    }
+
+    pub(super) fn is_raw_copy(&self) -> bool {
+        self.file.relative.ends_with(COMPRESSED) && self.home.harness.classify(&self.file.relative).is_none()
+    }
 }
 
 #[derive(Debug)]
@@ -77,12 +92,12 @@ struct Known {
 }
 
 impl Plan {
-    pub(crate) fn make(db: &Connection, homes: &[Home], selection: &Selection) -> Result<Plan> {
+    pub(crate) fn make(db: &Connection, homes: &[Home], selection: &Selection, control: &dyn Control) -> Result<Plan> {
         let mut plan = Plan { is_pass: !matches!(selection, Selection::Files(_)), ..Plan::default() };
         for home in homes {
             match selection {
                 Selection::Files(paths) => plan.look_at(db, &Arc::new(home.clone()), paths)?,
-                _ => plan.search(db, &Arc::new(home.clone()), selection)?,
+                _ => plan.search(db, &Arc::new(home.clone()), selection, control)?,
             }
         }
         plan.files.sort_by_key(|planned| std::cmp::Reverse(planned.file.fingerprint.modified));
@@ -91,7 +106,9 @@ impl Plan {
         plan.recovered.retain(|path| {
             let path = Path::new(path);
             let is_covered = match selection {
-                Selection::Files(paths) => paths.iter().any(|listed| listed == path),
+                Selection::Files(paths) => {
+                    paths.iter().any(|listed| listed == path) || path.try_exists().is_ok_and(|exists| !exists)
+                }
                 _ => homes.iter().any(|home| path.starts_with(&home.dir)),
             };
             let is_waiting = plan.skipped.iter().any(|skip| skip.path == path && skip.reason == SkipReason::BackingOff);
@@ -128,7 +145,13 @@ impl Plan {
         Ok(())
     }
 
-    fn search(&mut self, db: &Connection, home: &Arc<Home>, selection: &Selection) -> Result<()> {
+    fn search(
+        &mut self,
+        db: &Connection,
+        home: &Arc<Home>,
+        selection: &Selection,
+        control: &dyn Control,
+    ) -> Result<()> {
         let (source, stored_home) = (home.harness.name(), portable(&home.dir));
         let known = known_files(db, source, &stored_home)?;
         let is_first_pass = Mark::FirstPass { source, home: &stored_home }.get(db)? == 0;
@@ -137,7 +160,10 @@ impl Plan {
             _ => Vec::new(),
         };
         let mut files = Vec::new();
-        home.walk(&mut |entry| files.extend(self.conversation_file(entry)));
+        home.walk(&mut |entry| {
+            control.progress(0, 0);
+            files.extend(self.conversation_file(entry));
+        });
 
         let now = Timestamp::now().as_millisecond();
         let is_recent = |file: &SourceFile| match selection {

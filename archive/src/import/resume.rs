@@ -15,7 +15,7 @@ use crate::originals::Version;
 use crate::{Error, Result};
 
 /// How much of the start and of the old end of a grown file is compared with the archive.
-const SAMPLE: u64 = 4096;
+const SAMPLE: u64 = 32 << 10;
 
 pub struct Resumed {
     pub row: VersionRow,
@@ -44,12 +44,16 @@ pub fn resume(planned: &Planned, file: FileId, hand: &mut Hand) -> Result<Option
             |range: Range<u64>| Ok::<_, Error>(first_difference(&row, range.clone(), &mut source, hand)? == range.end);
         let is_append = is_here
             && (fingerprint == before
-                || has_grown && agrees(0..length.min(SAMPLE))? && agrees(length.saturating_sub(SAMPLE)..length)?);
+                || has_grown
+                    && agrees(0..length.min(SAMPLE))?
+                    && agrees(length.saturating_sub(SAMPLE).max(length.min(SAMPLE))..length)?);
         shared = if is_append { length } else { first_difference(&row, 0..length, &mut source, hand)? };
         if is_here && shared == length {
             source.seek_to(length).map_err(Error::Source)?;
             row.version.fingerprint = fingerprint;
-            return Ok(Some(Resumed { row, source, is_new: false }));
+            // Nothing was stored of a file that has failed at its first byte so far.
+            let is_new = length == 0 && !row.version.whole;
+            return Ok(Some(Resumed { row, source, is_new }));
         }
         base = row.version.number;
     }
@@ -85,7 +89,8 @@ fn first_difference(row: &VersionRow, range: Range<u64>, source: &mut SourceRead
         let pieces = packs::locate(hand.access.lock().db, row.id, block.clone());
         // Damage counts as a difference, so the file is archived again from there.
         match pieces.and_then(|pieces| hand.reader.append(&pieces, &mut stored)) {
-            Ok(()) | Err(Error::Damaged(_)) => {}
+            Ok(()) => {}
+            Err(Error::Damaged(_)) => hand.work.damage_met += 1,
             Err(error) => return Err(error),
         }
         hand.work.bytes_read +=

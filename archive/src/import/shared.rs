@@ -61,6 +61,10 @@ impl<'a> Shared<'a> {
                 }
                 Task::Stored(_, file) => *file,
                 Task::Open(open) => open.row.file,
+                Task::EndOfSlice => {
+                    self.tasks.push_front(task);
+                    break;
+                }
             };
             if self.touched.insert(file) {
                 return Ok(Some((task, file)));

@@ -1,7 +1,6 @@
 //! One slice of an import: threads that work until it is time to stop, then the commit.
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::thread;
@@ -10,19 +9,21 @@ use std::time::{Duration, Instant};
 use super::file::OpenFile;
 use super::resume::resume;
 use super::shared::{Access, Shared};
-use super::{Failure, Outcome, Task, Work};
+use super::{Failure, Outcome, Planned, Task, Work};
 use crate::catalogue::marks::Mark;
 use crate::catalogue::{self, FileId, backlog, family, packs, problems, versions};
 use crate::folders::Folders;
 use crate::index::{Document, SegmentBuilder};
 use crate::originals::Reader;
 use crate::truth::Truth;
-use crate::{Control, Error, Options, Result, Writer, git};
+use crate::{Control, Error, Options, Result, Writer};
 
 /// More threads would mostly wait for the catalogue, and each holds a segment in memory.
 const MOST_THREADS: usize = 4;
 /// Less than this is quicker on one thread, and makes one segment.
 const BYTES_PER_THREAD: u64 = 2 << 20;
+/// For each thread in a slice, which holds its files' sums and manifest in memory.
+const MOST_FILES: u64 = 3000;
 /// A slice that stored more than this empties the catalogue's log.
 const LARGE_SLICE: u64 = 4 << 20;
 
@@ -96,7 +97,7 @@ pub fn run(
         let results: Vec<Result<()>> = all_stopped.iter().collect();
         assert_eq!(results.len(), threads, "an import thread panicked");
         results.into_iter().collect::<Result<()>>()?;
-        let stretches = commit(&mut Access::new(&shared).lock(), truth, pace.is_pass)?;
+        let stretches = commit(&mut Access::new(&shared).lock(), truth, pace)?;
         let segments = hands.into_iter().map(|hand| hand.join().expect("an import thread panicked"));
         Ok::<_, Error>((stretches, segments.collect::<Result<Vec<_>>>()?))
     })?;
@@ -112,7 +113,7 @@ pub fn run(
 }
 
 /// Makes the pack durable and then commits the catalogue. Returns the backlog rows that the slice's segments cover.
-fn commit(shared: &mut Shared, truth: &mut Truth, is_pass: bool) -> Result<Vec<i64>> {
+fn commit(shared: &mut Shared, truth: &mut Truth, pace: &Pace) -> Result<Vec<i64>> {
     let db = &*shared.db;
     if let Some(pack) = shared.pack.take() {
         let pack = pack.finish()?;
@@ -120,16 +121,16 @@ fn commit(shared: &mut Shared, truth: &mut Truth, is_pass: bool) -> Result<Vec<i
         packs::add_with_versions(db, &pack, &shared.pack_versions)?;
     }
     let ledger = std::mem::take(&mut shared.ledger);
-    let in_repository = |folder: &String| Some((folder.clone(), git::repository(Path::new(folder))?));
-    let repositories: Vec<_> = ledger.new_folders.iter().filter_map(in_repository).collect();
-    truth.remember(&repositories)?;
-    catalogue::folders::save(db, &repositories)?;
+    catalogue::folders::ask_git(db, truth, ledger.new_folders.iter().cloned(), |folder| {
+        pace.control.may_enter(folder)
+    })?;
     let stretches = ledger.close(db)?;
     family::settle_all(db, &shared.unfinished_sessions)?;
     // Open files go first, or another version of the same file could take their turn.
     shared.carried.sort_by_key(|task| !matches!(task, Task::Open(_)));
     shared.carried.drain(..).rev().for_each(|task| shared.tasks.push_front(task));
-    if is_pass {
+    shared.tasks.pop_front_if(|task| matches!(task, Task::EndOfSlice));
+    if pace.is_pass {
         Mark::FilesLeft.set(db, shared.tasks.len() as u64)?;
     }
     db.execute_batch("COMMIT")?;
@@ -155,18 +156,19 @@ impl Hand<'_, '_> {
     }
 
     fn open(&mut self, task: Task, file: FileId) -> Result<Option<Box<OpenFile>>> {
-        let planned = match task {
+        let opened = match task {
             Task::Open(open) => return Ok(Some(open)),
+            Task::EndOfSlice => return Ok(None),
             Task::Stored(id, _) => {
-                return Ok(Some(Box::new(OpenFile::from_archive(versions::get(self.access.lock().db, id)?)?)));
+                let shared = self.access.lock();
+                OpenFile::from_archive(versions::get(shared.db, id)?, shared.db)
             }
-            Task::Source(planned) => planned,
+            Task::Source(planned) => match resume(&planned, file, self) {
+                Ok(Some(resumed)) => OpenFile::from_source(resumed, planned, self.access.lock().db),
+                other => return self.report(Some(&planned), other.map(drop)).map(|()| None),
+            },
         };
-        let path = planned.home.path(&planned.file);
-        match resume(&planned, file, self) {
-            Ok(Some(resumed)) => Ok(Some(Box::new(OpenFile::from_source(resumed, path)?))),
-            other => self.report(path, other.map(drop)).map(|()| None),
-        }
+        Ok(Some(Box::new(opened?)))
     }
 
     /// Works on a file until its end or the slice's.
@@ -182,7 +184,7 @@ impl Hand<'_, '_> {
         let gave_up = result.is_err();
         if gave_up || file.has_ended() {
             self.work.files += 1;
-            self.report(file.path(), result)?;
+            self.report(file.planned(), result)?;
         }
         file.checkpoint(self, gave_up)?;
         if !gave_up && !file.has_ended() {
@@ -194,21 +196,26 @@ impl Hand<'_, '_> {
     }
 
     /// Records how a file went. Only errors that are not the file's own are passed on, to end the import.
-    fn report(&mut self, path: PathBuf, result: Result<()>) -> Result<()> {
+    fn report(&mut self, planned: Option<&Planned>, result: Result<()>) -> Result<()> {
         let mut shared = self.access.lock();
-        match result {
-            Ok(()) => problems::clear_failure(shared.db, &path.to_string_lossy()),
-            Err(error @ (Error::Source(_) | Error::Damaged(_))) => {
+        let path = planned.filter(|planned| !planned.is_raw_copy()).map(|planned| planned.home.path(&planned.file));
+        match (result, path) {
+            (Ok(()), Some(path)) => problems::clear_failure(shared.db, &path.to_string_lossy())?,
+            (Err(error @ Error::Source(_)), Some(path)) => {
                 problems::add_failure(shared.db, &path.to_string_lossy(), &error.to_string())?;
                 shared.failures.push(Failure { path, error: error.to_string() });
-                Ok(())
+                shared.tasks.extend(planned.and_then(Planned::raw_copy).map(|copy| Task::Source(Box::new(copy))));
             }
-            Err(error) => Err(error),
+            (Err(Error::Damaged(_)), _) => self.work.damage_met += 1,
+            (Ok(()) | Err(Error::Source(_)), None) => {}
+            (Err(error), _) => return Err(error),
         }
+        Ok(())
     }
 
     fn is_time_to_stop(&self) -> bool {
         let is_time = self.segment.is_full()
+            || self.work.files >= MOST_FILES
             || Instant::now() >= self.deadline
             || self.pace.control.should_yield()
             || self.folders.ensure_room(self.pace.options.reserve).is_err();

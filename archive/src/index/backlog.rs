@@ -63,7 +63,9 @@ fn index_stretch(
                     let (time, text) = (row.time.unwrap_or(row.file_time), mask(&message.text).into_owned());
                     segment.add(&Document { session: *session, key: row.key, kind: row.kind, time, text });
                 }
-                Err(error @ Error::Damaged(_)) => tracing::warn!("a message cannot be indexed: {error}"),
+                Err(error @ (Error::Damaged(_) | Error::Stale)) => {
+                    tracing::warn!("a message cannot be indexed: {error}")
+                }
                 Err(error) => return Err(error),
             }
         }

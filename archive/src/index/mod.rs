@@ -1,6 +1,7 @@
 //! The search index. It holds each message's words and where to find the message, never its text.
 
 mod backlog;
+pub mod literal;
 mod merging;
 mod postings;
 mod query;
@@ -18,7 +19,7 @@ use tantivy::directory::MmapDirectory;
 use tantivy::schema::{FAST, Field, IndexRecordOption, NumericOptions, Schema, TextFieldIndexing, TextOptions};
 
 pub use backlog::catch_up;
-pub use query::Query;
+pub use query::{Clause, IndexQuery, Query};
 pub use ranking::{Candidate, Ranker, Restriction};
 pub use segment::SegmentBuilder;
 pub use snippet::Snippet;
@@ -64,5 +65,16 @@ fn open(dir: &Path) -> Result<Index> {
 
 /// Whether the index is there and each of its segments can be opened.
 pub fn is_usable(dir: &Path) -> bool {
-    Ranker::open(dir).is_ok()
+    guarded(|| Ranker::open(dir)).is_ok()
+}
+
+/// Reads all of it against its checksums.
+pub fn is_intact(dir: &Path) -> Result<bool> {
+    Ok(is_usable(dir) && open(dir)?.validate_checksum()?.is_empty())
+}
+
+/// tantivy trusts its files, and can panic on one that is damaged.
+pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let damaged = |_| Err(tantivy::TantivyError::InternalError("reading it failed".to_owned()).into());
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(damaged)
 }

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use tantivy::DocId;
 use tantivy::postings::FieldSerializer;
 
-use super::words::{self, JOINED, Spelling, first_bytes, short_length};
+use super::words::{self, ALTERNATIVE, JOINED, PUNCTUATED, SPACED, Spelling, first_bytes, short_length};
 
 const STEP_BITS: u32 = 2;
 /// Positions run on from one message to the next, and each message starts at a multiple of this. So a small table
@@ -22,7 +22,7 @@ pub struct Postings {
     /// Two halves take less room than a `u128`, which is aligned to 16 bytes.
     short: HashMap<(u64, u64), u32>,
     long: HashMap<Box<str>, u32>,
-    /// For every word in every message: its number, and its step less [`JOINED`].
+    /// For every word in every message: its number, and its step in two bits.
     log: Vec<u32>,
     /// Where each message ends in the log.
     ends: Vec<usize>,
@@ -55,7 +55,7 @@ impl Postings {
                     self.long.get(text).copied().unwrap_or_else(|| *self.long.entry(text.into()).or_insert(next))
                 }
             };
-            self.log.push(number << STEP_BITS | (word.step - JOINED) as u32);
+            self.log.push(number << STEP_BITS | word.step.saturating_sub(JOINED - 1) as u32);
         });
         self.ends.push(self.log.len());
         (self.log.len() - before) as u32
@@ -142,7 +142,7 @@ impl Postings {
 }
 
 fn step(entry: u32) -> u32 {
-    (entry & ((1 << STEP_BITS) - 1)) + JOINED as u32
+    [ALTERNATIVE, JOINED, SPACED, PUNCTUATED][entry as usize & ((1 << STEP_BITS) - 1)] as u32
 }
 
 struct TermWriter<'w, 's> {

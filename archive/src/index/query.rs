@@ -4,8 +4,8 @@ use tantivy::Term;
 use tantivy::query::{BooleanQuery, Occur, PhraseQuery, TermQuery};
 use tantivy::schema::IndexRecordOption;
 
-use super::TEXT;
 use super::words::{self, JOINED, PUNCTUATED, SPACED};
+use super::{TEXT, literal};
 use crate::{Error, Result};
 
 /// Far more than a pasted stack trace has.
@@ -19,6 +19,8 @@ pub type IndexQuery = Box<dyn tantivy::query::Query>;
 pub struct Clause {
     pub words: Vec<Word>,
     quoted: bool,
+    /// The clause as typed, if it has punctuation that only the text itself can confirm.
+    pub literal: Option<String>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -56,16 +58,19 @@ impl Query {
         Ok(Query { clauses, whole })
     }
 
+    pub fn every_clause(&self, each: fn(&Clause) -> IndexQuery) -> IndexQuery {
+        combine(Occur::Must, self.clauses.iter().map(each).collect())
+    }
+
     /// Queries for one message that has every clause, the most exact first.
     pub fn within_a_message(&self) -> Vec<IndexQuery> {
-        let all = |each: fn(&Clause) -> IndexQuery| combine(Occur::Must, self.clauses.iter().map(each).collect());
         let mut tiers = Vec::new();
         if self.clauses.len() > 1 {
             tiers.push(self.whole.exact());
         }
-        tiers.push(all(Clause::exact));
+        tiers.push(self.every_clause(Clause::exact));
         if self.clauses.iter().any(|clause| clause.spellings().len() > 1) {
-            tiers.push(all(Clause::loose));
+            tiers.push(self.every_clause(Clause::loose));
         }
         tiers
     }
@@ -75,11 +80,23 @@ impl Clause {
     fn new(text: &str, quoted: bool) -> Clause {
         let (mut words, mut end) = (Vec::new(), None);
         words::for_each(text, |word| {
+            if word.step == words::ALTERNATIVE {
+                return;
+            }
             let (step, separated) =
                 end.replace(word.range.end).map_or((0, false), |end| (word.step, word.range.start > end));
             words.push(Word { text: word.spelling.text(), step, separated });
         });
-        Clause { words, quoted }
+        Clause { words, quoted, literal: literal::of_query(text) }
+    }
+
+    pub fn is_quoted(&self) -> bool {
+        self.quoted
+    }
+
+    /// Whether only text with its very punctuation may match.
+    pub fn is_strict(&self) -> bool {
+        self.quoted && self.literal.is_some()
     }
 
     pub fn terms(&self) -> impl Iterator<Item = Term> {
@@ -98,7 +115,7 @@ impl Clause {
         spellings
     }
 
-    fn exact(&self) -> IndexQuery {
+    pub fn exact(&self) -> IndexQuery {
         self.phrase(&self.spellings()[0])
     }
 

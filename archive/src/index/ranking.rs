@@ -39,7 +39,7 @@ pub struct Ranker {
 /// What people wrote says most about a session, and what tools printed least. None is above 1.
 fn weight(kind: Kind) -> f32 {
     match kind {
-        Kind::Prompt | Kind::Task | Kind::UserCommand => 1.0,
+        Kind::Title | Kind::Prompt | Kind::Task | Kind::UserCommand => 1.0,
         Kind::Reply => 0.9,
         Kind::ToolCall => 0.8,
         Kind::Thinking | Kind::ToolResult => 0.7,
@@ -64,7 +64,20 @@ impl Ranker {
 
     /// The `wanted` sessions with the best single message, best first.
     pub fn best(&self, query: &IndexQuery, restriction: &Restriction, wanted: usize) -> Result<Vec<Candidate>> {
-        let mut best: Vec<_> = self.collect(query, restriction, None, wanted)?.into_values().collect();
+        let mut best: Vec<_> = self.collect(query, restriction, None, wanted, by_session)?.into_values().collect();
+        keep_best(&mut best, wanted);
+        Ok(best)
+    }
+
+    /// The `wanted` best messages, of whichever sessions, best first.
+    pub fn best_messages(
+        &self,
+        query: &IndexQuery,
+        restriction: &Restriction,
+        wanted: usize,
+    ) -> Result<Vec<Candidate>> {
+        let each_alone = |candidate: &Candidate| (candidate.segment as i64) << 32 | i64::from(candidate.doc);
+        let mut best: Vec<_> = self.collect(query, restriction, None, wanted, each_alone)?.into_values().collect();
         keep_best(&mut best, wanted);
         Ok(best)
     }
@@ -80,7 +93,7 @@ impl Ranker {
         clauses.sort_by_cached_key(|clause| clause.terms().filter_map(|term| self.searcher.doc_freq(&term).ok()).min());
         let mut survivors: Option<HashMap<SessionId, Candidate>> = None;
         for clause in clauses {
-            let mut matches = self.collect(&clause.loose(), restriction, survivors.as_ref(), usize::MAX)?;
+            let mut matches = self.collect(&clause.loose(), restriction, survivors.as_ref(), usize::MAX, by_session)?;
             for (session, found) in &mut matches {
                 if let Some(earlier) = survivors.as_ref().and_then(|survivors| survivors.get(session)) {
                     *found = Candidate { score: earlier.score + found.score, ..*earlier };
@@ -95,14 +108,15 @@ impl Ranker {
         Ok(best)
     }
 
-    /// Holds at least the best `wanted` sessions. Messages that cannot beat those are skipped, whole blocks at a time.
+    /// The best message of at least the best `wanted` groups. Messages that cannot beat those are skipped, whole blocks at a time.
     fn collect(
         &self,
         query: &IndexQuery,
         restriction: &Restriction,
         among: Option<&HashMap<SessionId, Candidate>>,
         wanted: usize,
-    ) -> Result<HashMap<SessionId, Candidate>> {
+        group: impl Fn(&Candidate) -> i64,
+    ) -> Result<HashMap<i64, Candidate>> {
         let scoring = query.weight(EnableScoring::enabled_from_searcher(&self.searcher))?;
         let mut best = HashMap::<SessionId, Candidate>::new();
         let (mut threshold, mut changes) = (0.0, 0);
@@ -115,13 +129,14 @@ impl Ranker {
                 };
                 let (session, kind) = columns.origin(doc);
                 let score = score * weight(kind);
+                let candidate = Candidate { session, score, segment, doc };
                 if score > threshold
                     && among.is_none_or(|among| among.contains_key(&session))
-                    && best.get(&session).is_none_or(|known| score > known.score)
+                    && best.get(&group(&candidate)).is_none_or(|known| score > known.score)
                     && !reader.is_deleted(doc)
                     && restriction.allows(session, kind, || columns.time(doc))
                 {
-                    best.insert(session, Candidate { session, score, segment, doc });
+                    best.insert(group(&candidate), candidate);
                     changes += 1;
                     if changes >= wanted / 2 && best.len() >= wanted {
                         let mut scores: Vec<_> = best.values().map(|candidate| candidate.score).collect();
@@ -170,6 +185,10 @@ impl Columns {
     fn time(&self, doc: DocId) -> i64 {
         self.times.as_ref().and_then(|times| times.first(doc)).unwrap_or_default()
     }
+}
+
+fn by_session(candidate: &Candidate) -> i64 {
+    candidate.session
 }
 
 fn keep_best(candidates: &mut Vec<Candidate>, wanted: usize) {

@@ -11,6 +11,8 @@ use super::words;
 const LEAD: usize = 60;
 const LENGTH: usize = 240;
 const LONGEST_MARK: usize = 600;
+/// How far the punctuation of a query can reach beyond its words.
+const MARGIN: usize = 8;
 /// Enough to choose from, however often a long message repeats the words.
 const MOST_MATCHES: usize = 2000;
 
@@ -88,11 +90,16 @@ fn find(text: &str, query: &Query) -> Vec<Match> {
     let mut counts = vec![[0; 2]; finders.len()];
     let mut matches = Vec::new();
     words::for_each(text, |word| {
-        for (clause, Finder { clause: Clause { words, .. }, spellings, open }) in finders.iter_mut().enumerate() {
+        for (clause, Finder { clause: Clause { words, literal, .. }, spellings, open }) in
+            finders.iter_mut().enumerate()
+        {
             if word.spelling.is(&words[0].text) {
                 open.push_back((word.range.start, 0, u8::MAX));
             }
             open.retain_mut(|(start, length, fits)| {
+                if word.step == words::ALTERNATIVE && *length > 0 {
+                    return true;
+                }
                 let fitting =
                     spellings.iter().enumerate().filter(|(_, steps)| *length == 0 || steps[*length] == word.step);
                 *fits &= fitting.fold(0, |bits, (index, _)| bits | 1 << index);
@@ -100,7 +107,12 @@ fn find(text: &str, query: &Query) -> Vec<Match> {
                     return false;
                 }
                 *length += 1;
-                let exact = *fits & 1 == 1;
+                let is_literal = |literal: &String| {
+                    let around = text.floor_char_boundary(start.saturating_sub(MARGIN))
+                        ..text.ceil_char_boundary(word.range.end + MARGIN);
+                    super::literal::form(&text[around]).contains(literal)
+                };
+                let exact = *length == words.len() && *fits & 1 == 1 && literal.as_ref().is_none_or(is_literal);
                 let count = &mut counts[clause][usize::from(exact)];
                 if *length == words.len() && *count < MOST_MATCHES / query.clauses.len() + 1 {
                     *count += 1;

@@ -16,6 +16,9 @@ pub const JOINED: usize = 3;
 pub const SPACED: usize = 4;
 pub const PUNCTUATED: usize = 5;
 
+/// The step of a second reading of the word before. In `one\ntwo`, as JSON and scripts write it, `ntwo` is also `two`.
+pub const ALTERNATIVE: usize = 0;
+
 /// Longer words are indexed and found by this many of their first bytes.
 const LONGEST_WORD: usize = 64;
 
@@ -24,6 +27,7 @@ const SPACE: u8 = 2;
 const PUNCTUATION: u8 = 4;
 const ASCII_WORD: u8 = 8;
 const NOT_ASCII: u8 = 16;
+const BACKSLASH: u8 = 32;
 
 const CLASSES: [u8; 256] = {
     let mut classes = [NOT_ASCII; 256];
@@ -31,6 +35,7 @@ const CLASSES: [u8; 256] = {
     while byte < 128 {
         classes[byte as usize] = match byte {
             b'_' => UNDERSCORE,
+            b'\\' => PUNCTUATION | BACKSLASH,
             0..=b' ' => SPACE,
             _ if byte.is_ascii_alphanumeric() => ASCII_WORD,
             _ => PUNCTUATION,
@@ -112,6 +117,10 @@ pub fn for_each(text: &str, mut visit: impl FnMut(Word)) {
             JOINED
         };
         visit(Word { spelling, step, range: start..at });
+        if passed & BACKSLASH != 0 && matches!(text.as_bytes()[start - 1..at], [b'\\', b'n' | b't' | b'r', _, ..]) {
+            read_any_word(text, start + 1, &mut folded);
+            visit(Word { spelling: Spelling::of(&folded), step: ALTERNATIVE, range: start + 1..at });
+        }
     }
 }
 
@@ -227,6 +236,7 @@ mod tests {
     #[test]
     fn words_are_folded_and_unspaced_scripts_are_split_by_character() {
         assert_eq!(split("Grüße, NAÏVE nai\u{308}ve Ｆｕｌｌ"), ["grusse", "naive", "naive", "full"]);
+        assert_eq!(split(r"one\ntwo C:\temp \n"), ["one", "ntwo", "two", "c", "temp", "emp", "n"]);
         assert_eq!(split("用docker部署。か\u{3099}ｶﾞ🦀"), ["用", "docker", "部", "署", "が", "ガ", "🦀"]);
         assert_eq!(split("\u{1112}\u{1161}\u{11ab}국 हिन्दी"), ["한", "국", "हिन्दी"]);
     }
@@ -235,7 +245,7 @@ mod tests {
         #![proptest_config(crate::tests::seeded(512))]
 
         #[test]
-        fn ascii_splits_as_the_plain_rule_says(text in "([a-zA-Z0-9]{0,20}[[:ascii:]&&[:^alnum:]]){0,8}[a-zA-Z0-9]{0,20}") {
+        fn ascii_splits_as_the_plain_rule_says(text in "([a-zA-Z0-9]{0,20}[[:ascii:]&&[:^alnum:]&&[^\\\\]]){0,8}[a-zA-Z0-9]{0,20}") {
             let plain = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
             prop_assert_eq!(split(&text), plain.map(str::to_lowercase).collect::<Vec<_>>());
         }
@@ -244,7 +254,7 @@ mod tests {
         fn any_text_gives_words_in_order(text in "\\PC{0,40}") {
             let mut end = 0;
             for_each(&text, |word| {
-                assert!(end <= word.range.start && !text[word.range.clone()].is_empty());
+                assert!((end <= word.range.start || word.step == ALTERNATIVE) && !text[word.range.clone()].is_empty());
                 assert!(word.spelling.is(&word.spelling.text()));
                 end = word.range.end;
             });

@@ -32,7 +32,7 @@ impl IndexWriter {
     }
 
     pub fn open(dir: &Path) -> Result<IndexWriter> {
-        Ranker::open(dir)?;
+        super::guarded(|| Ranker::open(dir))?;
         let index = super::open(dir)?;
         // One thread for a long merge, and one for the small ones meanwhile.
         let writer = index.writer_with_options(IndexWriterOptions::builder().num_merge_threads(2).build())?;

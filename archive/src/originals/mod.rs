@@ -11,6 +11,6 @@ mod repack;
 
 pub use chunker::{Chunker, Store};
 pub use manifest::{Chunk, Extent, Hash, Manifest, Version, VersionPart};
-pub use pack::{Compressor, Pack, PackWriter, list_packs, read_manifest, remove_pack};
+pub use pack::{Compressor, Pack, PackWriter, list_packs, pack_path, read_manifest, remove_pack};
 pub use reader::{Piece, Reader};
 pub use repack::repack;

@@ -1,4 +1,5 @@
 //! The pack file: zstd frames, then the manifest as compressed JSON, its BLAKE3 hash, its length and a mark.
+//! Those four are written twice, as without them no frame could be placed.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -16,7 +17,9 @@ use crate::{Error, Result};
 const ENDING: &str = ".pack";
 const UNFINISHED: &str = ".unfinished";
 const MARK: &[u8; 8] = b"hansard1";
-const TRAILER: usize = 32 + 4 + MARK.len();
+const TRAILER: u64 = 32 + 4 + MARK.len() as u64;
+/// How far back to look for the first copy of a manifest. Far more than any has.
+const LONGEST_TAIL: u64 = 32 << 20;
 /// Level 2 saves half a percent of the input, and makes a first import 8% slower.
 const LEVEL: i32 = 1;
 
@@ -50,6 +53,8 @@ pub struct PackWriter {
 pub struct Pack {
     pub name: String,
     pub size: u64,
+    /// Whether both copies of its manifest are whole.
+    pub is_intact: bool,
     pub manifest: Manifest,
 }
 
@@ -62,7 +67,7 @@ impl Pack {
     }
 
     pub fn is_sound(&self, dir: &Path) -> bool {
-        self.damaged_chunks(dir).is_empty()
+        self.is_intact && self.damaged_chunks(dir).is_empty()
     }
 }
 
@@ -99,12 +104,13 @@ impl PackWriter {
         let mut tail = Compressor::new().compress(&json).to_vec();
         let (hash, length) = (Hash::of(&tail), tail.len() as u32);
         tail.extend([&hash.0[..], &length.to_le_bytes(), MARK].concat());
+        tail.extend_from_within(..);
         self.file.write_all(&tail).and_then(|()| self.file.as_file().sync_data()).at(&self.dir)?;
         let name = format!("{:013}-{}", jiff::Timestamp::now().as_millisecond(), hex::encode(&hash.0[..8]));
         let path = pack_path(&self.dir, &name);
         self.file.persist(&path).map_err(|failure| failure.error).at(&path)?;
         sync_folder(&self.dir)?;
-        Ok(Pack { name, size: self.size + tail.len() as u64, manifest: self.manifest })
+        Ok(Pack { name, size: self.size + tail.len() as u64, is_intact: true, manifest: self.manifest })
     }
 }
 
@@ -132,23 +138,43 @@ pub fn read_manifest(dir: &Path, name: &str) -> Result<Pack> {
     let read = || -> io::Result<Pack> {
         let file = File::open(pack_path(dir, name))?;
         let size = file.metadata()?.len();
-        let before = |end: u64, length: usize| -> io::Result<Vec<u8>> {
-            let start = end.checked_sub(length as u64).ok_or(io::Error::other("it is cut short"))?;
-            let mut bytes = vec![0; length];
-            file.read_exact_at(&mut bytes, start).map(|()| bytes)
+        let (frame, is_intact) = match manifest_before(&file, size) {
+            Ok((frame, start)) => (frame, manifest_before(&file, start).is_ok()),
+            Err(cause) => {
+                let tail = bytes_before(&file, size, size.min(LONGEST_TAIL))?;
+                let mut ends =
+                    memchr::memmem::rfind_iter(&tail, MARK).map(|at| size - (tail.len() - at - MARK.len()) as u64);
+                (ends.find_map(|end| manifest_before(&file, end).ok()).ok_or(cause)?.0, false)
+            }
         };
-        let trailer = before(size, TRAILER)?;
-        if !trailer.ends_with(MARK) {
-            return Err(io::Error::other("it does not end as a pack does"));
-        }
-        let length = u32::from_le_bytes(trailer[32..36].try_into().expect("four bytes"));
-        let frame = before(size - TRAILER as u64, length as usize)?;
-        if Hash::of(&frame).0 != trailer[..32] {
-            return Err(io::Error::other("its manifest does not match its checksum"));
-        }
-        Ok(Pack { name: name.to_owned(), size, manifest: serde_json::from_slice(&zstd::decode_all(&frame[..])?)? })
+        Ok(Pack {
+            name: name.to_owned(),
+            size,
+            is_intact,
+            manifest: serde_json::from_slice(&zstd::decode_all(&frame[..])?)?,
+        })
     };
     read().map_err(|cause| Error::Damaged(format!("pack {name}: {cause}")))
+}
+
+/// The frame of the manifest whose mark ends at `end`, and where it starts.
+fn manifest_before(file: &File, end: u64) -> io::Result<(Vec<u8>, u64)> {
+    let trailer = bytes_before(file, end, TRAILER)?;
+    if !trailer.ends_with(MARK) {
+        return Err(io::Error::other("it does not end as a pack does"));
+    }
+    let length = u64::from(u32::from_le_bytes(trailer[32..36].try_into().expect("four bytes")));
+    let frame = bytes_before(file, end - TRAILER, length)?;
+    if Hash::of(&frame).0 != trailer[..32] {
+        return Err(io::Error::other("its manifest does not match its checksum"));
+    }
+    Ok((frame, end - TRAILER - length))
+}
+
+fn bytes_before(file: &File, end: u64, length: u64) -> io::Result<Vec<u8>> {
+    let start = end.checked_sub(length).ok_or(io::Error::other("it is cut short"))?;
+    let mut bytes = vec![0; length as usize];
+    file.read_exact_at(&mut bytes, start).map(|()| bytes)
 }
 
 pub fn remove_pack(dir: &Path, name: &str) -> Result<()> {

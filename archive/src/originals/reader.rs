@@ -62,9 +62,15 @@ impl Reader {
             .map_err(|cause| Error::Damaged(format!("pack {pack} at byte {}: {cause}", chunk.at)))
     }
 
-    fn decompress(&mut self, pack: &str, chunk: &Chunk, bytes: &mut Vec<u8>) -> io::Result<()> {
+    /// A chunk as it is stored, unchecked.
+    pub fn frame(&mut self, pack: &str, chunk: &Chunk) -> io::Result<&[u8]> {
         self.frame.resize(chunk.stored as usize, 0);
         File::open(pack_path(&self.dir, pack))?.read_exact_at(&mut self.frame, chunk.at)?;
+        Ok(&self.frame)
+    }
+
+    fn decompress(&mut self, pack: &str, chunk: &Chunk, bytes: &mut Vec<u8>) -> io::Result<()> {
+        self.frame(pack, chunk)?;
         bytes.clear();
         bytes.reserve(MOST_TEXT.max(chunk.length as usize));
         self.zstd.get_or_insert_default().decompress_to_buffer(&self.frame, bytes)?;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Archive, Role, Session, timestamp};
 use crate::catalogue::Sql;
-use crate::catalogue::contents::{Contents, LOCATED, Located};
+use crate::catalogue::contents::{Contents, LOCATED, Located, or_gap};
 use crate::{Result, mask};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -26,11 +26,13 @@ pub struct StoredMessage {
 impl Archive {
     /// The session's own messages in the order written, decoded as they are asked for. `reveal` leaves secrets in.
     pub fn messages(&self, session: &Session, reveal: bool) -> Result<impl Iterator<Item = Result<StoredMessage>>> {
-        let sql = format!("{LOCATED} WHERE m.session = ? AND m.owned ORDER BY f.name, v.number, m.start, m.part");
-        let rows = self.db.all(&sql, [session.row], Located::read)?;
+        let sql = format!(
+            "{LOCATED} WHERE m.session = ? AND m.owned AND m.kind != ? ORDER BY f.name, v.number, m.start, m.part"
+        );
+        let rows = self.db.all(&sql, [session.row, Kind::Title as i64], Located::read)?;
         let mut contents = Contents::new(&self.folders.originals());
         Ok(rows.into_iter().map(move |row| {
-            let message = contents.message(&self.db, &row)?;
+            let message = or_gap(contents.message(&self.db, &row), &row)?;
             Ok(StoredMessage {
                 role: Role::of(row.kind),
                 kind: row.kind,

@@ -1,6 +1,7 @@
 //! The questions that every interface asks of the archive.
 
 mod conversation;
+mod ranking;
 mod restore;
 mod search;
 mod sessions;
@@ -23,13 +24,12 @@ pub use verify::{DamagedFile, Verification};
 
 use crate::folders::Folders;
 use crate::originals::list_packs;
-use crate::{Error, Plan, Result, Selection, catalogue, index, writer};
+use crate::{Error, Plan, Result, Selection, Unattended, catalogue, index, writer};
 
 /// Reads the archive, whatever a writer is doing meanwhile. Text that it returns is masked unless a method says not.
 pub struct Archive {
     folders: Folders,
     db: Connection,
-    /// False until the first import.
     exists: bool,
 }
 
@@ -41,19 +41,27 @@ impl Archive {
             Err(Error::NoCatalogue) if list_packs(&folders.originals())?.0.is_empty() => {
                 Ok(Archive { folders, db: catalogue::empty()?, exists: false })
             }
-            Err(error) if error.needs_new_catalogue() => Err(Error::NoCatalogue),
+            Err(error @ Error::Catalogue(_)) if error.needs_new_catalogue() => Err(Error::NoCatalogue),
             opened => Ok(Archive { folders, db: opened?, exists: true }),
         }
     }
 
+    /// False until the first import.
+    pub fn exists(&self) -> bool {
+        self.exists
+    }
+
     /// What an import would do.
     pub fn plan(&self, homes: &[Home], selection: &Selection) -> Result<Plan> {
-        Plan::make(&self.db, homes, selection)
+        Plan::make(&self.db, homes, selection, &Unattended)
     }
 
     /// Whether something is archived but not yet parsed or, unless that is paused, indexed.
     pub fn is_behind(&self, search_paused: bool) -> Result<bool> {
-        Ok(self.exists && (writer::is_behind(&self.db, search_paused)? || !index::is_usable(&self.folders.index())))
+        Ok(self.exists
+            && (writer::is_behind(&self.db, search_paused)?
+                || catalogue::reset::any_stale(&self.db)?
+                || !index::is_usable(&self.folders.index())))
     }
 }
 

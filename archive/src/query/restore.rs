@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
-use hansard_harnesses::{Relation, SourceReader};
+use hansard_harnesses::{Kind, Relation, SourceReader};
 use serde::Serialize;
 
 use super::{Archive, Session};
@@ -21,6 +21,8 @@ pub struct Restored {
     pub path: PathBuf,
     pub version: u32,
     pub outcome: RestoredAs,
+    /// Another version that holds more messages, as when the agent began the file again after it was deleted.
+    pub fuller_version: Option<u32>,
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize)]
@@ -40,8 +42,8 @@ impl Archive {
     pub fn restore(&self, session: &Session, version: Option<u32>, to: Option<&Path>) -> Result<Vec<Restored>> {
         let transcript = self.db.value::<FileId>(
             "SELECT f.id FROM messages m CROSS JOIN versions v ON v.id = m.version CROSS JOIN files f ON f.id = v.file
-             WHERE m.session = ? ORDER BY f.name LIMIT 1",
-            [session.row],
+             WHERE m.session = ? AND m.kind != ? ORDER BY f.name LIMIT 1",
+            [session.row, Kind::Title as i64],
         )?;
         let mut files = BTreeSet::<FileId>::new();
         for needed in self.needed_sessions(session)? {
@@ -52,7 +54,7 @@ impl Archive {
     }
 
     pub fn restore_all(&self, to: Option<&Path>) -> Result<Vec<Restored>> {
-        let files = self.db.column("SELECT DISTINCT file FROM versions", [])?;
+        let files = self.db.column("SELECT DISTINCT file FROM versions ORDER BY file", [])?;
         Ok(self.write_all(files.into_iter().map(|file| self.choose(file, None)).collect::<Result<_>>()?, to))
     }
 
@@ -69,25 +71,31 @@ impl Archive {
         self.db.column(sql, rusqlite::params![session.row, session.source, Relation::Subagent as u8])
     }
 
-    fn choose(&self, file: FileId, wanted: Option<u32>) -> Result<VersionRow> {
+    /// The version to restore, and a fuller one if there is one. `None` for a file of which nothing could be read.
+    fn choose(&self, file: FileId, wanted: Option<u32>) -> Result<Option<(VersionRow, Option<u32>)>> {
         let mut all = versions::of_file(&self.db, file)?;
-        let newest = all.last().ok_or(Error::NoCatalogue)?.version.clone();
-        let number = wanted.unwrap_or_else(|| best_version(&all).unwrap_or(newest.number));
-        match all.iter().position(|row| row.version.number == number) {
-            Some(index) => Ok(all.swap_remove(index)),
-            None => Err(Error::NoSuchVersion { path: newest.path(), wanted: number, newest: newest.number }),
-        }
+        all.retain(|row| row.version.whole || row.version.length > 0);
+        let Some(newest) = all.last().map(|row| row.version.clone()) else { return Ok(None) };
+        let number = wanted.or_else(|| best_version(&all)).unwrap_or(newest.number);
+        let chosen = all.iter().find(|row| row.version.number == number);
+        let chosen =
+            chosen.ok_or(Error::NoSuchVersion { path: newest.path(), wanted: number, newest: newest.number })?;
+        let fullest = all
+            .iter()
+            .filter(|row| row.checkpoint.messages > chosen.checkpoint.messages)
+            .max_by_key(|row| row.checkpoint.messages);
+        Ok(Some((chosen.clone(), fullest.map(|row| row.version.number))))
     }
 
-    fn write_all(&self, chosen: Vec<VersionRow>, to: Option<&Path>) -> Vec<Restored> {
+    fn write_all(&self, chosen: Vec<Option<(VersionRow, Option<u32>)>>, to: Option<&Path>) -> Vec<Restored> {
         let mut contents = Contents::new(&self.folders.originals());
-        let restore = |row: VersionRow| {
+        let restore = |(row, fuller_version): (VersionRow, _)| {
             let path = localised(&row.version.home, to).join(&row.version.relative);
             let outcome =
                 self.write(&row, &path, &mut contents).unwrap_or_else(|error| RestoredAs::Failed(error.to_string()));
-            Restored { path, version: row.version.number, outcome }
+            Restored { path, version: row.version.number, outcome, fuller_version }
         };
-        chosen.into_iter().map(restore).collect()
+        chosen.into_iter().flatten().map(restore).collect()
     }
 
     /// The file gets today's time: with its old one, the agent's next clean-up would delete it again.
@@ -129,10 +137,12 @@ impl Archive {
     }
 }
 
-/// The newest version that is not merely the start of another. Between paths, the one that was touched last.
+/// The newest version that is not merely the start of another, or a stub with no messages. Between paths, the one that was touched last.
 fn best_version(all: &[VersionRow]) -> Option<u32> {
     let versions = || all.iter().map(|row| &row.version);
-    let mut partial = BTreeSet::new();
+    let has_messages = all.iter().any(|row| row.checkpoint.messages > 0);
+    let stubs = all.iter().filter(|row| has_messages && row.checkpoint.messages == 0 && row.checkpoint.parsed > 0);
+    let mut partial: BTreeSet<_> = stubs.map(|row| row.version.number).collect();
     for version in versions() {
         let Some(base) = versions().find(|base| base.number == version.base) else { continue };
         if version.length == version.shared && (version.length < base.length || partial.contains(&base.number)) {

@@ -6,10 +6,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{Archive, timestamp};
-use crate::catalogue::Sql;
 use crate::catalogue::marks::Mark;
 use crate::catalogue::problems::DAMAGE;
+use crate::catalogue::{Sql, folders, packs};
 use crate::folders::localised;
+use crate::originals::{list_packs, pack_path, read_manifest};
 use crate::{Failure, Result};
 
 #[derive(Debug, Serialize)]
@@ -23,6 +24,10 @@ pub struct Status {
     /// Archived files that wait to be parsed, after a rebuild or an upgrade.
     pub files_to_refresh: u64,
     pub sessions_to_index: u64,
+    /// Packs that cannot say what they hold, so that it is missing from everything.
+    pub unreadable_packs: Vec<PathBuf>,
+    /// Folders in which git has not been asked for the repository, as the user has not allowed entering them.
+    pub waiting_folders: Vec<PathBuf>,
 }
 
 /// Something in an archived file that could not be read. The file's bytes are kept all the same.
@@ -40,14 +45,24 @@ pub struct Problem {
 impl Archive {
     pub fn status(&self) -> Result<Status> {
         let count = |sql| self.db.value(sql, []).map(Option::unwrap_or_default);
+        let (dir, known) = (self.folders.originals(), packs::names(&self.db)?);
+        let unknown = list_packs(&dir)?.0.into_iter().filter(|name| known.binary_search(name).is_err());
+        let unreadable = unknown.filter(|name| read_manifest(&dir, name).is_err()).map(|name| pack_path(&dir, &name));
         Ok(Status {
+            unreadable_packs: unreadable.filter(|path| path.exists()).collect(),
+            waiting_folders: folders::waiting(&self.db)?.into_iter().map(PathBuf::from).collect(),
             files: count("SELECT count(DISTINCT file) FROM versions")?,
             stored_bytes: count("SELECT sum(size) FROM packs")?,
             last_activity: timestamp(self.db.value("SELECT max(updated_at) FROM sessions", [])?),
             files_to_import: Mark::FilesLeft.get(&self.db)?,
-            files_to_refresh: count("SELECT count(*) FROM versions WHERE pending")?,
+            files_to_refresh: self.files_to_refresh()?,
             sessions_to_index: count("SELECT count(DISTINCT session) FROM backlog")?,
         })
+    }
+
+    pub fn files_to_refresh(&self) -> Result<u64> {
+        let sql = "SELECT count(*) FROM (SELECT file FROM versions WHERE pending UNION SELECT file FROM versions WHERE stale)";
+        Ok(self.db.value(sql, [])?.unwrap_or(0))
     }
 
     pub fn problems(&self) -> Result<Vec<Problem>> {

@@ -10,15 +10,16 @@ use crate::catalogue::contents::blocks;
 use crate::catalogue::{Sql, packs, versions};
 use crate::folders::localised;
 use crate::originals::{Hash, list_packs, read_manifest};
-use crate::{Control, Error, Result};
+use crate::truth::Truth;
+use crate::{Control, Error, Result, recovery};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Verification {
     pub versions: u64,
     pub bytes: u64,
     pub damaged_files: Vec<DamagedFile>,
-    /// Packs whose own description is unreadable. Their files are whole for as long as the catalogue remembers them.
-    pub damaged_packs: Vec<String>,
+    /// Damage that costs no file while the catalogue lasts, as to a pack's description of itself.
+    pub other_damage: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -30,14 +31,18 @@ pub struct DamagedFile {
 
 impl Verification {
     pub fn is_sound(&self) -> bool {
-        self.damaged_files.is_empty() && self.damaged_packs.is_empty()
+        self.damaged_files.is_empty() && self.other_damage.is_empty()
     }
 }
 
 impl Archive {
     pub fn verify(&self, control: &dyn Control) -> Result<Verification> {
+        if self.exists {
+            recovery::check_derived(&self.folders, &self.db)?;
+        }
         let mut found = Verification::default();
-        let damaged = self.damaged_chunks(&mut found.damaged_packs, control)?;
+        found.other_damage.extend(Truth::check(&self.folders.truth()).err().map(|error| error.to_string()));
+        let damaged = self.damaged_chunks(&mut found.other_damage, control)?;
         for id in self.db.column("SELECT id FROM versions ORDER BY file, number", [])? {
             let version = versions::get(&self.db, id)?.version;
             let cause = blocks(0..version.length).find_map(|block| match packs::locate(&self.db, id, block) {
@@ -68,7 +73,11 @@ impl Archive {
         for (done, name) in names.iter().enumerate() {
             control.progress(done as u64, names.len() as u64);
             let (pack, unreadable) = match read_manifest(&dir, name) {
-                Ok(pack) => (Some(pack), None),
+                Ok(pack) => {
+                    let half = (!pack.is_intact)
+                        .then(|| Error::Damaged(format!("pack {name}: one copy of its manifest is damaged")));
+                    (Some(pack), half)
+                }
                 Err(error) => (packs::describe(&self.db, name)?, Some(error)),
             };
             let chunks = pack.map(|pack| pack.damaged_chunks(&dir)).unwrap_or_default();

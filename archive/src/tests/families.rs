@@ -155,7 +155,7 @@ fn a_rebuild_of_recent_sessions_gives_the_same_figures() {
     scratch.import();
     let (before, since) = (scratch.contents(), scratch.session(&family[6].id).updated_at.unwrap());
     scratch.writer().reset_since(since).unwrap();
-    assert_eq!(scratch.archive().status().unwrap().files_to_refresh, 3);
+    assert_eq!(scratch.archive().status().unwrap().files_to_refresh, 1);
     scratch.catch_up();
     assert_eq!(scratch.contents(), before);
     assert_true_figures(&scratch, &family);

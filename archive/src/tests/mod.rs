@@ -17,9 +17,11 @@ use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
 
 use crate::{
-    Archive, Control, Filter, Options, Outcome, RestoredAs, Search, Selection, Session, Stats, StoredMessage,
+    Archive, Control, Filter, Options, Outcome, RestoredAs, Search, Selection, Session, Start, Stats, StoredMessage,
     Unattended, Writer,
 };
+
+const AFRESH: Start = Start { afresh: true, must_not_migrate: false };
 
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 50, ..Config::default() }
@@ -77,12 +79,12 @@ impl Scratch {
 
     fn writer(&mut self) -> &mut Writer {
         let dir = self.dir();
-        self.writer.get_or_insert_with(|| Writer::open(&dir).unwrap())
+        self.writer.get_or_insert_with(|| Writer::open(&dir, Start::default()).unwrap())
     }
 
     fn import_with(&mut self, options: Options, control: &dyn Control) -> Outcome {
         let homes = self.homes();
-        let plan = self.writer().plan(&homes, &Selection::All).unwrap();
+        let plan = self.writer().plan(&homes, &Selection::All, &Unattended).unwrap();
         self.writer().import(plan, options, control).unwrap()
     }
 
@@ -100,7 +102,7 @@ impl Scratch {
     fn rebuild(&mut self) {
         fs::remove_dir_all(self.home()).unwrap();
         self.writer = None;
-        self.writer = Some(Writer::open_afresh(&self.dir()).unwrap());
+        self.writer = Some(Writer::open(&self.dir(), AFRESH).unwrap());
         self.catch_up();
     }
 

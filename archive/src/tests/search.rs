@@ -36,6 +36,50 @@ fn an_exact_identifier_comes_first_and_quotes_mean_literally() {
 }
 
 #[test]
+fn punctuation_ranks_a_match_and_in_quotes_decides_it() {
+    let find = with_prompts(&[
+        "x == y",
+        "assert that x != y in every case",
+        "use the force",
+        "then run git push --force on it",
+        "C",
+        "some C++ code",
+    ]);
+    assert_eq!((find("\"x != y\""), find("x != y")), (vec![1], vec![1, 0]));
+    assert_eq!((find("\"--force\""), find("--force"), find("the \"--force\"")), (vec![3], vec![3, 2], vec![]));
+    assert_eq!((find("\"C++\""), find("c++")), (vec![5], vec![5, 4]));
+}
+
+#[test]
+fn colour_codes_and_escaped_line_ends_hide_no_word() {
+    let find =
+        with_prompts(&["\u{1b}[31merror\u{1b}[0m: \u{1b}[1mECONNREFUSED", r#"{"out":"first\nquokka jumps"} C:\temp"#]);
+    assert_eq!(
+        (find("error: ECONNREFUSED"), find("\"quokka jumps\""), find("temp"), find(r"first\nquokka")),
+        (vec![0], vec![1], vec![1], vec![1])
+    );
+}
+
+#[test]
+fn a_title_is_searchable_whenever_it_arrives_and_makes_no_session_by_itself() {
+    let mut scratch = Scratch::new();
+    let mut transcript = scratch.transcript(Format::Codex, 1);
+    write(
+        &scratch.home().join(".codex/session_index.jsonl"),
+        format!(r#"{{"id":"{}","thread_name":"Bletted medlars"}}"#, transcript.id()),
+    );
+    scratch.import();
+    assert!(scratch.find("bletted").is_empty() && scratch.contents().sessions.is_empty());
+    transcript.prompt("hello").save();
+    scratch.import();
+    assert_eq!(
+        (scratch.find("bletted"), scratch.session(transcript.id()).messages),
+        (vec![transcript.id().to_owned()], 1)
+    );
+    assert_eq!(scratch.restored(transcript.id(), None), fs::read(transcript.path()).unwrap());
+}
+
+#[test]
 fn accents_and_unspaced_scripts_match() {
     let find = with_prompts(&[
         "Le café est naïf",
@@ -120,7 +164,7 @@ fn the_snippet_marks_the_match_wherever_it_is_in_a_long_message() {
     scratch.transcript(Format::Claude, 1).prompt("go").command("make", &output).save();
     scratch.import();
     let found = snippet(&scratch, "disk full");
-    assert!(found.starts_with('…') && found.contains(" [31m fatal: [Disk full] w") && found.len() < 260, "{found}");
+    assert!(found.starts_with('…') && found.contains(" fatal: [Disk full] w") && found.len() < 260, "{found}");
     assert!(snippet(&scratch, "京都").contains("東[京都]"));
     assert!(snippet(&scratch, &"z".repeat(90)).ends_with("z]"));
 }

@@ -63,7 +63,7 @@ fn a_file_that_is_moved_or_compressed_is_the_same_session() {
     scratch.import();
 
     assert_eq!(scratch.contents(), before);
-    assert!(scratch.stored_bytes() - stored < 600, "only a manifest was added");
+    assert!(scratch.stored_bytes() - stored < 1000, "only a manifest was added");
     let restored = scratch.archive().restore_all(None).unwrap();
     assert_eq!((restored.len(), &restored[0].path, &restored[0].outcome), (1, &archived, &RestoredAs::AlreadyThere));
     assert_eq!(scratch.restored(transcript.id(), None), bytes);
@@ -79,6 +79,20 @@ fn a_stale_copy_counts_once_and_is_not_what_a_restore_gives() {
     scratch.import();
     assert_eq!(scratch.contents().stats.totals.user_messages, 3);
     assert_eq!(scratch.restored(transcript.id(), None), fs::read(transcript.path()).unwrap());
+}
+
+#[test]
+fn a_restore_passes_over_a_stub_and_points_to_a_version_that_holds_more() {
+    let mut scratch = Scratch::new();
+    let (mut transcript, bytes) = two_turns(&mut scratch, Format::Claude);
+    write(transcript.path(), "{\"type\":\"last-prompt\"}\n");
+    scratch.import();
+    assert_eq!(scratch.restored(transcript.id(), None), bytes);
+    fs::remove_file(transcript.path()).unwrap();
+    transcript.prompt("written after the deletion").save();
+    scratch.import();
+    let restored = scratch.archive().restore_all(None).unwrap();
+    assert_eq!((restored[0].version, restored[0].fuller_version), (3, Some(1)));
 }
 
 #[test]

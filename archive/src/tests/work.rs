@@ -27,7 +27,7 @@ fn an_append_reads_and_stores_about_what_was_appended() {
     let before = transcript.size();
     let appended = transcript.prompt(&prose(1, 500)).save().size() - before;
     let work = scratch.import().work;
-    assert_eq!((work.bytes_read, work.records_parsed, work.messages_indexed), (appended + 2 * 4096, 1, 1));
+    assert_eq!((work.bytes_read, work.records_parsed, work.messages_indexed), (appended + 2 * (32 << 10), 1, 1));
     assert!(work.bytes_stored < appended);
 }
 

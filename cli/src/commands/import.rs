@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hansard_archive::{Archive, Error, Plan, SkipReason};
-use hansard_config::{Paths, Settings};
+use hansard_config::{Access, Paths, Settings};
 use hansard_harnesses::Home;
 use hansard_queue::{Import, Job, Scope};
-use hansard_scheduler::{followed_homes, homes_of, root_of};
+use hansard_scheduler::{followed_homes, homes_of, obstacle, root_of};
 use indicatif::DecimalBytes;
 
 use super::status::describe_problem;
@@ -38,10 +38,17 @@ pub struct Args {
 
 pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let settings = Settings::load(paths)?;
-    let homes = match args.sources.as_slice() {
+    let mut homes = match args.sources.as_slice() {
         [] => followed_homes(&settings)?,
         sources => homes_of(&sources.iter().map(|source| source.0).collect::<Vec<_>>(), &settings)?,
     };
+    let access = Access::new(&settings);
+    homes.retain(|home| {
+        let waits = |place: &&Path| {
+            note(&format!("{home:?} waits for access to {}; `hansard doctor` says how to allow it", place.display()))
+        };
+        obstacle(home, &access).inspect(waits).is_none()
+    });
     let scope = match args.since {
         None => Scope::LastDays(settings.look_back_days),
         Some(Bound(since)) => since.map_or(Scope::All, Scope::Since),
@@ -49,20 +56,16 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let import = Import { roots: homes.iter().map(root_of).collect(), scope, explicit: true };
     let selection = hansard_workers::selection(&import);
     let open = || Archive::open(&paths.archive_dir());
-    // The worker remakes a catalogue that is missing or damaged, and then every file has to be looked at.
-    let planned =
-        open().and_then(|archive| Ok((archive.plan(&homes, &selection)?, archive.is_behind(settings.search_paused)?)));
-    let (plan, is_behind) = match planned {
-        Err(error) if !args.dry_run && error.needs_new_catalogue() => (None, true),
-        planned => planned.map(|(plan, is_behind)| (Some(plan), is_behind))?,
+    let (summary, is_behind) = {
+        let archive = open()?;
+        (Summary::of(&archive.plan(&homes, &selection)?, &args)?, archive.is_behind(settings.search_paused)?)
     };
-    let summary = plan.map(|plan| Summary::of(&plan, &args)).transpose()?;
     if args.dry_run {
         return report_problems(&open()?, |path| args.explain_skips && is_in(&homes, path), usize::MAX)
             .map_err(Into::into);
     }
 
-    let has_work = summary.as_ref().is_none_or(|summary| summary.has_work);
+    let has_work = summary.has_work;
     if has_work || is_behind {
         match work(paths, has_work.then_some(import), settings.search_paused) {
             Err(error) if error.is::<Paused>() => return Ok(writeln!(stdout(), "Nothing was imported: {error}.")?),
@@ -72,10 +75,8 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let mut out = stdout();
     if has_work || args.explain_skips {
         let archive = open()?;
-        let is_concerned = |path: &PathBuf| match &summary {
-            Some(summary) if !args.explain_skips => summary.paths.contains(path),
-            _ => is_in(&homes, path),
-        };
+        let is_concerned =
+            |path: &PathBuf| if args.explain_skips { is_in(&homes, path) } else { summary.paths.contains(path) };
         report_problems(&archive, is_concerned, if args.explain_skips { usize::MAX } else { MOST_PROBLEMS_SHOWN })?;
         let failures: Vec<_> = archive.failures()?.into_iter().filter(|failure| is_in(&homes, &failure.path)).collect();
         failures.iter().for_each(|failure| note(&format!("{}: {}", failure.path.display(), failure.error)));
@@ -87,11 +88,7 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
             .into());
         }
     }
-    writeln!(
-        out,
-        "{}",
-        summary.map_or("The catalogue was remade, and is up to date.".to_owned(), |summary| summary.line)
-    )?;
+    writeln!(out, "{}", summary.line)?;
     if settings.search_paused {
         writeln!(
             out,
@@ -159,7 +156,7 @@ impl Summary {
     }
 }
 
-fn is_in(homes: &[Home], path: &std::path::Path) -> bool {
+fn is_in(homes: &[Home], path: &Path) -> bool {
     homes.iter().any(|home| path.starts_with(&home.dir))
 }
 

@@ -2,6 +2,7 @@
 
 mod completions;
 mod config;
+mod doctor;
 mod export;
 mod import;
 mod init;
@@ -17,7 +18,10 @@ mod verify;
 mod watcher;
 mod worker;
 
+use std::io::Write;
+
 use hansard_config::Paths;
+use hansard_scheduler::{RELEASE, RELEASE_GREETING};
 
 pub use search::with_dashed_words;
 
@@ -45,8 +49,10 @@ pub enum Command {
     Restore(restore::Args),
     /// Remake the catalogue and the search index from the originals
     Rebuild(rebuild::Args),
-    /// Check every original against its checksum
+    /// Check every original against its checksum, and mend what can be
     Verify(verify::Args),
+    /// Look for problems, and say what mends each
+    Doctor(doctor::Args),
     /// Start, stop and inspect the background process
     Watcher(watcher::Args),
     /// Inspect and control background work
@@ -57,6 +63,9 @@ pub enum Command {
     Completions(completions::Args),
     #[command(hide = true)]
     Worker(worker::Args),
+    /// Tell a running watcher which release this is
+    #[command(hide = true)]
+    Release,
 }
 
 impl Default for Command {
@@ -79,6 +88,8 @@ impl Command {
             Command::Restore(args) => restore::run(args, paths),
             Command::Rebuild(args) => rebuild::run(args, paths),
             Command::Verify(args) => verify::run(args, paths),
+            Command::Doctor(args) => doctor::run(args, paths),
+            Command::Release => Ok(writeln!(std::io::stdout(), "{RELEASE_GREETING}{RELEASE}")?),
             Command::Watcher(args) => watcher::run(args, paths),
             Command::Jobs(args) => jobs::run(args, paths),
             Command::Config(args) => config::run(args, paths),

@@ -2,10 +2,11 @@
 
 use std::io::{Write, stdout};
 
-use hansard_archive::{Archive, Error};
+use hansard_archive::{Archive, Error, Unattended};
 use hansard_config::{Paths, Settings};
 use hansard_queue::Job;
 
+use crate::Partial;
 use crate::options::{self, Bound};
 use crate::output::counted;
 use crate::waiting::Waiter;
@@ -25,7 +26,19 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let mut waiter = Waiter::new(paths)?;
     waiter.run(&Job::Rebuild { since: args.since.and_then(|bound| bound.0) }, "Reading packs")?;
     waiter.run(&Job::Index, "Rebuilding")?;
-    let sessions = Archive::open(&paths.archive_dir())?.stats(&[])?.totals.sessions;
+    // Parsing has met damage, which is best mended at once.
+    let is_suspect = waiter.has_job(&Job::Verify)?;
+    drop(waiter);
+    let archive = Archive::open(&paths.archive_dir())?;
+    if is_suspect || !archive.status()?.unreadable_packs.is_empty() {
+        super::verify::mend(paths)?;
+        if !archive.verify(&Unattended)?.is_sound() {
+            return Err(
+                Partial("rebuilt from what can be read; `hansard verify` names what is damaged".to_owned()).into()
+            );
+        }
+    }
+    let sessions = archive.stats(&[])?.totals.sessions;
     writeln!(stdout(), "Rebuilt. The archive has {}.", counted(sessions, "session"))?;
     if settings.search_paused {
         writeln!(

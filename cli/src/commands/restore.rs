@@ -7,7 +7,7 @@ use hansard_archive::{Archive, RestoredAs};
 use hansard_config::Paths;
 
 use crate::Partial;
-use crate::output::{counted, plain, print_json, stdout};
+use crate::output::{counted, note, plain, print_json, stdout};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true))]
@@ -41,6 +41,13 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     } else {
         let mut out = stdout();
         for file in &files {
+            if let Some(fuller) = file.fuller_version {
+                note(&format!(
+                    "{}: version {fuller} holds more messages than version {}; --version {fuller} restores it",
+                    file.path.display(),
+                    file.version
+                ));
+            }
             let outcome = match &file.outcome {
                 RestoredAs::Written | RestoredAs::AlreadyThere if args.all => continue,
                 RestoredAs::Written => "restored".to_owned(),

@@ -6,8 +6,10 @@ use std::mem::ManuallyDrop;
 
 use clap::Parser;
 use clap::error::ErrorKind;
-use hansard_archive::{Archive, Hit, Role, Search, Session};
-use hansard_config::Paths;
+use hansard_archive::{Archive, Hit, Role, Search, Selection, Session};
+use hansard_config::{Access, Paths, Settings};
+use hansard_queue::{Job, Queue};
+use hansard_scheduler::{followed_homes, obstacle};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -88,7 +90,10 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let roles = args.roles.iter().flat_map(|name| name.roles()).copied().collect();
     let search = Search { query: query(&args.query), filter: args.filter.filter(), roles, limit: args.limit };
     // The process ends next, which frees it all sooner than closing would.
-    let found = ManuallyDrop::new(Archive::open(&paths.archive_dir())?).search(&search)?;
+    let archive = ManuallyDrop::new(Archive::open(&paths.archive_dir())?);
+    let mut found = archive.search(&search)?;
+    // "No matches" must mean that there are none, so only then is it worth asking further.
+    found.complete &= !found.hits.is_empty() || !is_import_held_up(&archive, paths)?;
     if args.json {
         let hits = found.hits.iter().map(|hit| HitView {
             snippet: hit.snippet.marked(MARKS.0, MARKS.1),
@@ -115,9 +120,21 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         note("No matches.");
     }
     if !found.complete {
-        note("Some sessions are not searchable yet; `hansard status` says why.");
+        note("There may be more: not everything could be searched. `hansard status` shows what is waiting.");
     }
     Ok(())
+}
+
+/// Whether there are sessions that were never imported, or whose import waits for the user.
+fn is_import_held_up(archive: &Archive, paths: &Paths) -> anyhow::Result<bool> {
+    if !archive.exists() {
+        let settings = Settings::load(paths)?;
+        let mut homes = followed_homes(&settings)?;
+        homes.retain(|home| obstacle(home, &Access::new(&settings)).is_none());
+        return Ok(!archive.plan(&homes, &Selection::All)?.is_empty());
+    }
+    let queue = Queue::open(&paths.queue_dir())?;
+    Ok(queue.is_paused()? && queue.unfinished()?.iter().any(|job| matches!(job.job, Some(Job::Import(_)))))
 }
 
 /// Joins the arguments. One that has spaces among others was quoted in the shell, and so is a phrase.

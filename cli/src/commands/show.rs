@@ -47,10 +47,12 @@ pub fn details(archive: &Archive, session: &Session) -> anyhow::Result<Vec<(&'st
         ("Id", Some(format!("{} ({} {})", session.id, session.source, session.native_id))),
         (
             "Parent",
-            session
-                .parent
-                .as_ref()
-                .map(|parent| format!("{parent}, of which this is a {}", relation(session).to_lowercase())),
+            session.parent.as_ref().map(|parent| {
+                format!(
+                    "{parent}, of which this is a {}; what it copied is shown there",
+                    relation(session).to_lowercase()
+                )
+            }),
         ),
         ("Folder", session.cwd.clone()),
         ("Remote", session.git_remote.clone()),
@@ -80,7 +82,7 @@ pub fn heading(message: &StoredMessage) -> String {
         Kind::Thinking => "Thinking",
         Kind::ToolCall => "Tool call",
         Kind::ToolResult => "Tool result",
-        Kind::Notice => "Notice",
+        Kind::Notice | Kind::Title => "Notice",
     };
     let parts = [
         Some(speaker.to_owned()),

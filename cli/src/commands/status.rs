@@ -1,16 +1,17 @@
 //! `hansard status`
 
+use std::collections::BTreeSet;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hansard_archive::{Archive, Failure, Problem, Status};
-use hansard_config::{Paths, Settings};
+use hansard_config::{Access, Paths, Settings};
 use hansard_queue::{Queue, State};
-use hansard_scheduler::followed_homes;
+use hansard_scheduler::{LoginStatus, Service, followed_homes, obstacle};
 use indicatif::DecimalBytes;
 use serde::Serialize;
 
-use super::watcher::WatcherStatus;
+use super::watcher::{WatcherStatus, describe_login};
 use crate::output::{counted, local_minute, plain, print_json, stdout};
 
 #[derive(clap::Args, Default)]
@@ -24,32 +25,34 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report {
-    watcher: WatcherStatus,
+pub struct Report {
+    pub watcher: WatcherStatus,
+    pub login: LoginStatus,
+    pub waiting_for_access: BTreeSet<PathBuf>,
     folder: PathBuf,
     sessions: u64,
-    archive: Status,
-    sources: Vec<SourceReport>,
-    search_paused: bool,
-    jobs: Jobs,
-    failures: Vec<Failure>,
+    pub archive: Status,
+    pub sources: Vec<SourceReport>,
+    pub search_paused: bool,
+    pub jobs: Jobs,
+    pub failures: Vec<Failure>,
     problems: Vec<Problem>,
 }
 
 #[derive(Serialize)]
-struct SourceReport {
-    source: &'static str,
-    folder: PathBuf,
-    found: bool,
+pub struct SourceReport {
+    pub source: &'static str,
+    pub folder: PathBuf,
+    pub found: bool,
     sessions: u64,
 }
 
 #[derive(Default, Serialize)]
-struct Jobs {
-    paused: bool,
+pub struct Jobs {
+    pub paused: bool,
     unfinished: u64,
     /// The errors of those that are backing off.
-    errors: Vec<String>,
+    pub errors: Vec<String>,
 }
 
 pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
@@ -67,14 +70,25 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     Ok(out.flush()?)
 }
 
-fn report(paths: &Paths) -> anyhow::Result<Report> {
+pub fn report(paths: &Paths) -> anyhow::Result<Report> {
     let (settings, archive) = (Settings::load(paths)?, Archive::open(&paths.archive_dir())?);
-    let stats = archive.stats(&[])?;
-    let sources = followed_homes(&settings)?.into_iter().map(|home| {
+    let (stats, status, access) = (archive.stats(&[])?, archive.status()?, Access::new(&settings));
+    let homes = followed_homes(&settings)?;
+    let places = homes.iter().filter_map(|home| obstacle(home, &access));
+    let waiting_for_access = places
+        .chain(status.waiting_folders.iter().filter_map(|folder| access.obstacle(folder)))
+        .map(Path::to_owned)
+        .collect();
+    let sources = homes.into_iter().map(|home| {
         let source = home.harness.name();
         let sessions =
             stats.sources.iter().find(|stats| stats.source == source).map_or(0, |stats| stats.totals.sessions);
-        SourceReport { source, found: home.dir.is_dir(), folder: home.dir, sessions }
+        SourceReport {
+            source,
+            found: obstacle(&home, &access).is_some() || home.dir.is_dir(),
+            folder: home.dir,
+            sessions,
+        }
     });
     let mut jobs = Jobs::default();
     if paths.queue_dir().exists() {
@@ -88,7 +102,9 @@ fn report(paths: &Paths) -> anyhow::Result<Report> {
         watcher: WatcherStatus::read(paths),
         folder: paths.archive_dir(),
         sessions: stats.totals.sessions,
-        archive: archive.status()?,
+        archive: status,
+        login: Service::new(paths).login()?,
+        waiting_for_access,
         sources: sources.collect(),
         search_paused: settings.search_paused,
         jobs,
@@ -100,6 +116,8 @@ fn report(paths: &Paths) -> anyhow::Result<Report> {
 fn lines(report: &Report) -> Vec<(&'static str, String)> {
     let Report { archive, jobs, .. } = report;
     let mut lines = vec![("Watcher", report.watcher.describe())];
+    lines.extend(report.watcher.notes());
+    lines.push(("Start at login", describe_login(&report.login)));
     lines.push((
         "Archive",
         match archive.files {
@@ -133,12 +151,20 @@ fn lines(report: &Report) -> Vec<(&'static str, String)> {
             (false, _) => format!("{behind} behind"),
         },
     ));
-    let waiting = [("Import", archive.files_to_import), ("Archive refresh", archive.files_to_refresh)];
     lines.extend(
-        waiting
-            .into_iter()
-            .filter(|(_, files)| *files > 0)
-            .map(|(name, files)| (name, format!("{} to go", counted(files, "file")))),
+        (archive.files_to_import > 0)
+            .then(|| ("Import", format!("{} to go", counted(archive.files_to_import, "file")))),
+    );
+    lines.extend(
+        report.waiting_for_access.iter().map(|place| {
+            ("Waiting", format!("for access to {}; `hansard doctor` says how to allow it", place.display()))
+        }),
+    );
+    lines.extend(
+        archive
+            .unreadable_packs
+            .iter()
+            .map(|pack| ("Damaged", format!("{} cannot be read, so what it holds is missing", pack.display()))),
     );
     let paused = if jobs.paused { "; paused until `hansard jobs resume`" } else { "" };
     lines.push(("Jobs", format!("{} unfinished{paused}", jobs.unfinished)));

@@ -2,12 +2,14 @@
 
 use std::io::{Write, stdout};
 
-use anyhow::ensure;
+use anyhow::{Context, bail, ensure};
 use hansard_archive::{Archive, Control};
 use hansard_config::Paths;
+use hansard_queue::Job;
 use indicatif::{DecimalBytes, ProgressBar};
 
-use crate::output::{counted, plain, print_json};
+use crate::output::{counted, note, plain, print_json};
+use crate::waiting::Waiter;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +32,8 @@ impl Control for Bar {
 }
 
 pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
-    let found = Archive::open(&paths.archive_dir())?.verify(&Bar(ProgressBar::no_length()))?;
+    let check = || Archive::open(&paths.archive_dir())?.verify(&Bar(ProgressBar::no_length()));
+    let found = check()?;
     if args.json {
         print_json(&found)?;
     } else {
@@ -41,7 +44,7 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
                 plain(&format!("damaged: {}, version {}: {}", file.path.display(), file.version, file.cause))
             )?;
         }
-        found.damaged_packs.iter().try_for_each(|cause| writeln!(stdout(), "damaged: {}", plain(cause)))?;
+        found.other_damage.iter().try_for_each(|cause| writeln!(stdout(), "damaged: {}", plain(cause)))?;
         let verdict = if found.is_sound() { ": all are intact" } else { "" };
         writeln!(
             stdout(),
@@ -50,6 +53,23 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
             DecimalBytes(found.bytes)
         )?;
     }
-    ensure!(found.is_sound(), "the archive is damaged");
-    Ok(())
+    if found.is_sound() {
+        return Ok(());
+    }
+    mend(paths).context("the archive is damaged, and mending it did not run")?;
+    let left = check()?;
+    ensure!(!left.is_sound(), "the archive was damaged, and has been mended from the agents' files");
+    for file in &left.damaged_files {
+        note(&format!(
+            "not mended, as its source no longer has those bytes: {}, version {}",
+            file.path.display(),
+            file.version
+        ));
+    }
+    bail!("the archive is damaged; put the source files or a backup of the packs back, and run this again")
+}
+
+pub fn mend(paths: &Paths) -> anyhow::Result<()> {
+    let mut waiter = Waiter::new(paths)?;
+    [Job::Verify, Job::Index].iter().try_for_each(|job| waiter.run(job, "Mending"))
 }

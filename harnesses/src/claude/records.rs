@@ -1,6 +1,7 @@
 //! The fields of a transcript line that are read. Serde skips the rest.
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::Tokens;
 use crate::json::{Arguments, Blocks, Field, Object};
@@ -94,6 +95,18 @@ pub struct Block<'a> {
     pub tool_use_id: Field<'a>,
     pub content: Blocks<'a, Block<'a>>,
     pub is_error: Field<'a>,
+    pub title: Field<'a>,
+    pub url: Field<'a>,
+    pub source: Object<'a, Document<'a>>,
+}
+
+/// Only plain text is decoded, as the data of an image or a PDF is large and of no use here.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub struct Document<'a> {
+    #[serde(rename = "type")]
+    pub kind: Field<'a>,
+    pub data: Option<&'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]

@@ -15,9 +15,11 @@ pub fn flatten<'a>(content: Blocks<'a, Block<'a>>) -> (Cow<'a, str>, u32) {
         return (text, 0);
     }
     let mut images = 0;
-    let text = json::join(content.objects().filter_map(|block| {
+    let text = json::join(content.objects().flat_map(|block| {
         images += u32::from(block.kind.str() == "image");
-        block.text.text()
+        let document = block.source.object().filter(|source| source.kind.str() == "text");
+        let document = document.and_then(|source| serde_json::from_str::<Field>(source.data?.get()).ok());
+        [block.title, block.url, block.text, document.unwrap_or_default()].into_iter().filter_map(Field::text)
     }));
     (text, images)
 }

@@ -154,6 +154,10 @@ impl Transcript {
                 "text" => block.text.text().map(|text| Message { failed, ..Message::new(key, speech, text) }),
                 "thinking" => block.thinking.text().map(|text| Message::new(key, Kind::Thinking, text)),
                 "tool_use" | "server_tool_use" | "mcp_tool_use" => Some(self.call(block, key)),
+                kind if kind.ends_with("_tool_result") => {
+                    let result = Message::new(key, Kind::ToolResult, flatten(block.content).0);
+                    Some(Message { call_id: block.tool_use_id.text(), ..result })
+                }
                 _ => None,
             });
         }

@@ -30,6 +30,7 @@ pub struct Payload<'a> {
     pub git: Object<'a, Git<'a>>,
     pub source: Arguments<'a>,
     pub forked_from_id: Field<'a>,
+    pub agent_path: Field<'a>,
     pub parent_thread_id: Field<'a>,
     pub history_base: Arguments<'a>,
     pub subagent_history_start_ordinal: Field<'a>,

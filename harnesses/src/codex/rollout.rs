@@ -13,7 +13,7 @@ use super::records::{Line, Payload, flatten};
 use super::tools::Tools;
 use super::usage::Meter;
 use crate::json::{Field, tagged};
-use crate::{Fact, Key, Kind, Message, Parser, Record, Relation, SessionName, Start};
+use crate::{Fact, Key, Kind, Message, Parser, Record, Relation, SessionName, Start, TitleRank};
 
 /// How text with the user's role begins when the program wrote it.
 const INJECTED: [&str; 5] = [
@@ -70,6 +70,8 @@ impl Rollout {
         ];
         let parent = parents.into_iter().find(|(_, parent)| !parent.is_empty());
         record.facts.extend(parent.map(|(relation, parent)| Fact::Parent(relation, parent.to_owned())));
+        let task_name = payload.agent_path.str().rsplit('/').next().filter(|name| !name.is_empty() && parent.is_some());
+        record.facts.extend(task_name.map(|name| Fact::Title(TitleRank::Generated, name.to_owned())));
         let git = payload.git.object().unwrap_or_default();
         let (cwd, branch, remote) = (payload.cwd.string(), git.branch.string(), git.repository_url.string());
         record.facts.push(Fact::Start(Start { cwd, branch, remote }));

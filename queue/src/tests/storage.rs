@@ -102,10 +102,16 @@ fn pruning_takes_successes_first_and_failures_last() {
 }
 
 #[test]
-fn a_damaged_queue_says_how_to_recover() {
+fn a_damaged_queue_is_replaced_and_those_who_had_it_open_can_tell() {
     let dir = TempDir::new().unwrap();
-    std::fs::write(dir.path().join("jobs.db"), "not a database, but long enough to be read as one").unwrap();
-    assert!(matches!(Queue::open(dir.path()), Err(Error::Damaged { .. })));
+    let (old, file) = (Queue::open(dir.path()).unwrap(), dir.path().join("jobs.db"));
+    old.push(&Job::Index, Priority::Routine).unwrap();
+    execute(&old, "PRAGMA wal_checkpoint(TRUNCATE)");
+    let mut bytes = std::fs::read(&file).unwrap();
+    bytes[4096..].fill(7);
+    std::fs::write(&file, bytes).unwrap();
+    let new = Queue::open_checked(dir.path()).unwrap();
+    assert_eq!((new.all().unwrap().len(), new.is_current(), old.is_current()), (0, true, false));
 }
 
 #[test]

@@ -26,8 +26,8 @@ pub struct Agenda {
     settings: Settings,
     sources: Vec<Source>,
     settling: Settling,
-    /// The passes that were pushed since [`Agenda::take_passes`], by source.
-    passes: Vec<(&'static str, JobId)>,
+    /// The passes that were pushed since [`Agenda::take_passes`], with the names of their sources.
+    passes: Vec<(String, JobId)>,
 }
 
 impl Agenda {
@@ -105,11 +105,15 @@ impl Agenda {
         found.iter().for_each(|path| self.written(path, now));
         let settled = self.settling.take_due(queue, now)?;
         self.push_files(queue, &settled)?;
-        for source in self.sources.iter_mut().filter(|source| source.needs_pass && source.coverage != Coverage::Missing)
-        {
-            let job = import(&source.home, Scope::LastDays(self.settings.look_back_days));
-            self.passes.push((source.home.harness.name(), queue.push(&job, Priority::Routine)?));
-            source.needs_pass = false;
+        // One job for them all, so that the newest sessions come first whichever agent wrote them.
+        let is_due = |source: &Source| source.needs_pass && source.coverage != Coverage::Missing;
+        let roots: Vec<_> =
+            self.sources.iter().filter(|source| is_due(source)).map(|source| root_of(&source.home)).collect();
+        if !roots.is_empty() {
+            let name = roots.iter().map(|root| root.source.as_str()).collect::<Vec<_>>().join(" and ");
+            let pass = Import { roots, scope: Scope::LastDays(self.settings.look_back_days), explicit: false };
+            self.passes.push((name, queue.push(&Job::Import(pass), Priority::Routine)?));
+            self.sources.iter_mut().for_each(|source| source.needs_pass &= !is_due(source));
         }
         Ok(())
     }
@@ -120,7 +124,7 @@ impl Agenda {
         self.push_files(queue, &rest)
     }
 
-    pub fn take_passes(&mut self) -> Vec<(&'static str, JobId)> {
+    pub fn take_passes(&mut self) -> Vec<(String, JobId)> {
         std::mem::take(&mut self.passes)
     }
 

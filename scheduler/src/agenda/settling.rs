@@ -95,6 +95,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_database_waits_for_5_quiet_seconds_and_30_at_most() {
+        let (mut settling, window) = (Settling::default(), hansard_config::Settings::default().database);
+        let due = [0, 4, 8, 26].map(|second| {
+            settling.changed(Path::new("chats.db"), window, Duration::from_secs(second));
+            settling.next_deadline().unwrap().as_secs()
+        });
+        assert_eq!(due, [5, 9, 13, 30]);
+    }
+
+    #[test]
     fn a_slow_file_waits_three_times_its_import_and_a_minute_at_most() {
         let wait = |times: [i64; 3]| {
             let [start, end, now] = times.map(|second| Timestamp::from_second(second).unwrap());

@@ -184,7 +184,7 @@ fn a_pass_that_outlasts_its_tick_is_logged_with_the_three_slowest_steps() {
     let (rig, mut ticks) = (Rig::new("claude", Coverage::Events, &[]), Ticks::default());
     assert_eq!(ticks.next(&rig.queue).unwrap(), None);
     let pass = rig.queue.push(&import(&rig.home, Scope::All), Priority::Routine).unwrap();
-    ticks.add_passes(vec![("claude", pass)]);
+    ticks.add_passes(vec![("claude".to_owned(), pass)]);
     [("a", 1), ("b", 4), ("c", 2), ("a", 2)]
         .into_iter()
         .for_each(|(step, seconds)| ticks.step(step, Duration::from_secs(seconds)));

@@ -8,6 +8,7 @@ use std::io::{Write, stderr, stdout};
 use hansard_config::{Change, KEYS, Key, Paths, Settings, Value};
 use serde::Serialize;
 
+pub use self::questions::ask_yes_or_no;
 use crate::output::{plain, print_json, table};
 
 #[derive(clap::Args)]

@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, Write, stderr, stdin};
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 
 pub fn require_terminal(instead: &str) -> anyhow::Result<()> {
     ensure!(stdin().is_terminal(), "there is no terminal to ask in; pass your choices instead:\n  {instead}");
@@ -20,4 +20,12 @@ pub fn ask<T>(question: &str, default: &str, parse: impl Fn(&str) -> anyhow::Res
             Err(error) => writeln!(stderr(), "{error}")?,
         }
     }
+}
+
+pub fn ask_yes_or_no(question: &str, default: bool) -> anyhow::Result<bool> {
+    ask(question, if default { "yes" } else { "no" }, |answer| match answer.to_lowercase().as_str() {
+        "y" | "yes" => Ok(true),
+        "n" | "no" => Ok(false),
+        _ => bail!("answer yes or no"),
+    })
 }

@@ -4,7 +4,7 @@ use std::io::{Write, stderr};
 
 use hansard_config::{Change, Key, Paths, Settings};
 
-use super::questions::{ask, require_terminal};
+use super::questions::{ask, ask_yes_or_no, require_terminal};
 use super::{change, save, shown};
 
 const SOURCES: &str = "imports.sources";
@@ -35,8 +35,8 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         require_terminal("hansard config setup --watch-sources automatic --no-track-usage")?;
         let settings = Settings::load(paths)?;
         changes.push(ask_sources(&settings)?);
-        let default = if settings.track_usage == Some(true) { "yes" } else { "no" };
-        changes.push(ask("Allow sampling of plan usage?", default, parse_consent)?);
+        let consents = ask_yes_or_no("Allow sampling of plan usage?", settings.track_usage == Some(true))?;
+        changes.push(change(TRACK_USAGE, &consents.to_string())?);
     }
     save(paths, &changes)
 }
@@ -60,12 +60,4 @@ fn parse_sources(answer: &str) -> anyhow::Result<Change> {
     let words = answer.split([',', ' ']).filter(|word| !word.is_empty());
     let names: Vec<_> = words.map(|word| numbered(word).map_or(word, |harness| harness.name())).collect();
     change(SOURCES, &names.join(","))
-}
-
-fn parse_consent(answer: &str) -> anyhow::Result<Change> {
-    match answer {
-        "y" | "Y" => change(TRACK_USAGE, "yes"),
-        "n" | "N" => change(TRACK_USAGE, "no"),
-        _ => change(TRACK_USAGE, answer),
-    }
 }

@@ -89,7 +89,7 @@ pub fn duration(ms: i64) -> String {
 }
 
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    crate::output::counted(count as u64, noun)
 }
 
 fn summary(job: &Job) -> String {

@@ -2,61 +2,62 @@
 
 use std::io::{Write, stdout};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
+use std::process::Command;
 
-use anyhow::{Context, bail};
-use hansard_config::{Paths, Settings};
-use hansard_scheduler::{Ended, followed_homes, watch, watcher_pid};
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use anyhow::Context;
+use hansard_config::{Paths, WATCHER_ARGUMENTS};
+use hansard_scheduler::{Ended, Service, Started, own_program, watch, watcher_pid};
 
-const LOOK_EVERY: Duration = Duration::from_millis(5);
-const LONGEST_START: Duration = Duration::from_secs(30);
-/// Longer than a worker takes to give up on a job that hangs.
-const LONGEST_STOP: Duration = Duration::from_secs(90);
+use crate::output::{note, plain};
 
-pub fn run_here(paths: &Paths) -> anyhow::Result<()> {
-    crate::logging::start(paths, true);
-    let ended = watch(paths, std::env::current_exe()?)
-        .inspect_err(|error| tracing::error!("the watcher cannot run: {error}"))?;
-    if ended == Ended::AlreadyRunning {
-        writeln!(stdout(), "The watcher is already running.")?;
+pub fn run_here(paths: &Paths, detached: bool, successor: Option<PathBuf>) -> anyhow::Result<()> {
+    if detached {
+        nix::unistd::setsid().context("cannot leave the terminal's session")?;
     }
-    Ok(())
+    crate::logging::start(paths, true);
+    let ended = watch(paths, &successor.clone().unwrap_or_else(own_program), successor.is_some());
+    match ended.inspect_err(|error| tracing::error!("the watcher cannot run: {error}"))? {
+        Ended::Stopped => Ok(()),
+        Ended::AlreadyRunning => Ok(writeln!(stdout(), "The watcher is already running.")?),
+        // In place, as a service manager would end a successor together with this process.
+        Ended::Moved(program) => {
+            Err(Command::new(&program).args(WATCHER_ARGUMENTS).arg("--successor").arg(&program).exec())
+                .with_context(|| format!("cannot move to {}", program.display()))
+        }
+    }
 }
 
 pub fn start(paths: &Paths) -> anyhow::Result<()> {
-    if let Some(pid) = watcher_pid(paths) {
-        return Ok(writeln!(stdout(), "The watcher is already running as process {pid}")?);
-    }
-    followed_homes(&Settings::load(paths)?)?;
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(["watcher", "start", "--foreground"]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    let mut child = command.process_group(0).spawn().context("cannot start the watcher")?;
-    let start = Instant::now();
-    loop {
-        let ended = child.try_wait()?;
-        if let Some(pid) = watcher_pid(paths) {
-            return Ok(writeln!(stdout(), "The watcher is running as process {pid}")?);
-        }
-        if ended.is_some() || start.elapsed() > LONGEST_START {
-            bail!("the watcher did not start; `hansard watcher start --foreground` shows why");
-        }
-        thread::sleep(LOOK_EVERY);
+    match watcher_pid(paths) {
+        Some(pid) => Ok(writeln!(stdout(), "The watcher is already running as process {pid}")?),
+        None => announce(Service::new(paths).start()?),
     }
 }
 
 pub fn stop(paths: &Paths) -> anyhow::Result<()> {
-    let Some(pid) = watcher_pid(paths) else { return Ok(writeln!(stdout(), "The watcher is not running.")?) };
-    kill(Pid::from_raw(pid as i32), Signal::SIGTERM).with_context(|| format!("cannot signal process {pid}"))?;
-    let start = Instant::now();
-    while watcher_pid(paths) == Some(pid) {
-        if start.elapsed() > LONGEST_STOP {
-            bail!("the watcher, process {pid}, has not stopped after {} seconds", LONGEST_STOP.as_secs());
-        }
-        thread::sleep(LOOK_EVERY);
+    let was_running = Service::new(paths).stop()?;
+    Ok(writeln!(stdout(), "{}", if was_running { "The watcher has stopped." } else { "The watcher is not running." })?)
+}
+
+pub fn adopt(paths: &Paths) -> anyhow::Result<()> {
+    let started = Service::new(paths).adopt()?;
+    let state = if started.is_some() { "now runs" } else { "is stopped, and when started will run" };
+    writeln!(stdout(), "The watcher {state} from {}", plain(&own_program().to_string_lossy()))?;
+    started.map_or(Ok(()), announce)
+}
+
+fn announce(started: Started) -> anyhow::Result<()> {
+    let Started { pid, manager, refusal } = started;
+    if let Some(refusal) = refusal {
+        note(&format!("The service manager did not start it: {refusal}"));
     }
-    Ok(writeln!(stdout(), "The watcher has stopped.")?)
+    match manager {
+        Some(manager) => writeln!(stdout(), "The watcher is running under {manager} as process {pid}")?,
+        None => writeln!(
+            stdout(),
+            "The watcher is running, detached, as process {pid}. If it dies, the next hansard command starts it again."
+        )?,
+    }
+    Ok(())
 }

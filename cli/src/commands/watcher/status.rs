@@ -3,21 +3,28 @@
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 
+use hansard_archive::Archive;
 use hansard_config::Paths;
 use hansard_queue::{Lane, worker_pid};
-use hansard_scheduler::watcher_info;
+use hansard_scheduler::{Report, Service, Wish, watcher_info};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::output::{local_minute, plain, print_json};
+use crate::output::{counted, local_minute, plain, print_json};
 
 #[derive(Serialize)]
 pub struct WatcherStatus {
-    running: bool,
+    pub running: bool,
     pid: Option<u32>,
-    version: Option<String>,
+    pub version: Option<String>,
     program: Option<PathBuf>,
     started_at: Option<Timestamp>,
+    /// Whether it should be running.
+    pub wish: Wish,
+    #[serde(flatten)]
+    pub report: Report,
+    /// Archived files that wait to be parsed again.
+    files_to_refresh: u64,
     /// An idle worker exits, so there may be none.
     workers: Vec<Worker>,
 }
@@ -40,8 +47,30 @@ impl WatcherStatus {
             started_at: info.as_ref().map(|info| info.started_at),
             version: info.as_ref().map(|info| info.version.clone()),
             program: info.map(|info| info.program),
+            wish: Service::new(paths).wish(),
+            report: Report::read(paths),
+            files_to_refresh: Archive::open(&paths.archive_dir())
+                .and_then(|archive| archive.files_to_refresh())
+                .unwrap_or(0),
             workers: workers.collect(),
         }
+    }
+
+    /// What is out of the ordinary, as labelled lines.
+    pub fn notes(&self) -> Vec<(&'static str, String)> {
+        let polled = self
+            .report
+            .polled
+            .iter()
+            .map(|polled| ("Polling", format!("{}, because {}", polled.folder.display(), polled.reason)));
+        let moving = self
+            .report
+            .moving_to
+            .iter()
+            .map(|program| ("Watcher move", format!("to {}, once no job is running", program.display())));
+        let refresh = (self.files_to_refresh > 0)
+            .then(|| ("Archive refresh", format!("{} to go", counted(self.files_to_refresh, "file"))));
+        polled.chain(moving).chain(refresh).collect()
     }
 
     pub fn describe(&self) -> String {
@@ -53,6 +82,7 @@ impl WatcherStatus {
                     program.display()
                 )
             }
+            _ if self.wish == Wish::Stopped => "stopped; `hansard watcher start` starts it".to_owned(),
             _ => "not running; `hansard watcher start` starts it".to_owned(),
         }
     }
@@ -64,6 +94,7 @@ pub fn run(paths: &Paths, json: bool) -> anyhow::Result<()> {
         return print_json(&status);
     }
     writeln!(stdout(), "Watcher: {}", plain(&status.describe()))?;
+    status.notes().iter().try_for_each(|(name, text)| writeln!(stdout(), "{name}: {}", plain(text)))?;
     Ok(status
         .workers
         .iter()

@@ -1,0 +1,50 @@
+//! What every command does for a watcher that has died, or derived data that is lost.
+
+use hansard_archive::Error;
+use hansard_config::Paths;
+use hansard_queue::Job;
+use hansard_scheduler::Service;
+
+use crate::commands::Command;
+use crate::output::note;
+use crate::waiting::Waiter;
+
+pub fn keep_watcher_alive(command: &Command, paths: &Paths) {
+    let thorough = match command {
+        Command::Watcher(args) if args.is_status() => true,
+        Command::Status(_) | Command::Doctor(_) => true,
+        Command::Watcher(_) | Command::Init(_) | Command::Worker(_) | Command::Release | Command::Completions(_) => {
+            return;
+        }
+        _ => false,
+    };
+    match Service::new(paths).keep_alive(thorough) {
+        Ok(Some(_)) => note("The watcher had stopped by itself, and has been started again."),
+        Ok(None) => {}
+        Err(error) => note(&format!("The watcher needs attention: {error}")),
+    }
+}
+
+/// If `result` failed for want of a catalogue or index, has those remade from the originals and runs `again`.
+pub fn with_repairs(
+    paths: &Paths,
+    mut result: anyhow::Result<()>,
+    again: impl Fn() -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    // A worker replaces what is missing as it opens the archive. Damage further in takes a rebuild.
+    for jobs in [&[Job::Index][..], &[Job::Rebuild { since: None }, Job::Index]] {
+        match result.as_ref().err().and_then(|error| error.downcast_ref::<Error>()) {
+            Some(Error::OlderCatalogue) if jobs.len() > 1 => break,
+            Some(error) if error.needs_new_catalogue() => {}
+            _ => break,
+        }
+        if jobs.len() == 1 {
+            note("Remaking the catalogue and the search index from the originals.");
+        }
+        let mut waiter = Waiter::new(paths)?;
+        jobs.iter().try_for_each(|job| waiter.run(job, "Rebuilding"))?;
+        drop(waiter);
+        result = again();
+    }
+    result
+}

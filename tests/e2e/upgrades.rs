@@ -1,0 +1,125 @@
+//! Other releases: of the program, and of what it stores.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use hansard_tests::{Format, Sandbox, run, wait_until};
+use serde_json::Value;
+
+fn watcher_program(sandbox: &Sandbox) -> Option<PathBuf> {
+    sandbox.run(&["watcher", "status", "--json"]).json::<Value>()["program"].as_str().map(PathBuf::from)
+}
+
+/// A program that says it is this release, and leaves all else to the real binary.
+fn release(sandbox: &Sandbox, release: &str, more: &str) -> String {
+    let greeting = sandbox.run(&["release"]).success();
+    let greeting = greeting.rsplit_once(' ').unwrap().0;
+    format!(
+        "#!/bin/sh\n[ \"$1\" = release ] && exec echo '{greeting} {release}'\n{more}\nexec '{}' \"$@\"\n",
+        sandbox.binary().display()
+    )
+}
+
+fn files_under(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
+    let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths
+        .into_iter()
+        .flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![(path.clone(), fs::read(path).unwrap())] })
+        .collect()
+}
+
+#[test]
+fn the_watcher_moves_to_a_newer_build_and_to_no_other() {
+    let sandbox = Sandbox::new();
+    let mut session = sandbox.transcript(Format::Claude);
+    for (script, moves) in [
+        (release(&sandbox, "0.0.1", ""), false),
+        ("#!/bin/sh\necho hansard 99.0.0\n".to_owned(), false),
+        (release(&sandbox, "99.0.0", ""), true),
+    ] {
+        let installed = sandbox.install("hansard", &script);
+        let watcher = sandbox.start_watcher();
+        let word = format!("quince{}", session.size());
+        session.prompt(&word).save();
+        sandbox.wait_until_found(&word, session.id());
+        wait_until("it runs the right build", || {
+            watcher_program(&sandbox).is_some_and(|program| (program == installed) == moves)
+        });
+        assert_eq!(sandbox.watcher_status().pid, Some(watcher.pid()));
+    }
+}
+
+#[test]
+fn a_worker_of_another_release_makes_the_watcher_hand_over() {
+    let sandbox = Sandbox::new();
+    let program = sandbox.install("copy", &release(&sandbox, "0.1.0", ""));
+    let _watcher = hansard_tests::Background::start(
+        sandbox.hansard(&["watcher", "start", "--foreground", "--successor"]).arg(&program),
+    );
+    wait_until("the watcher runs", || sandbox.watcher_status().running);
+    // Until it has run a watcher of its own, the new build's workers find that they are of another release.
+    let mismatched =
+        r#"[ "$1" = watcher ] && touch "$HOME/moved"; [ -e "$HOME/moved" ] || set -- worker archive --release other"#;
+    sandbox.install("copy", &release(&sandbox, "0.2.0", mismatched));
+    let mut session = sandbox.transcript(Format::Claude);
+    session.prompt("quince").save();
+    sandbox.wait_until_found("quince", session.id());
+    let log = sandbox.run(&["watcher", "logs"]).success();
+    assert!(log.contains("moving to") && log.matches("started as process").count() == 2, "{log}");
+}
+
+#[test]
+fn adopt_moves_the_watcher_to_the_copy_that_runs_it() {
+    let sandbox = Sandbox::new();
+    run(sandbox.command("cp").arg(sandbox.binary()).arg("copy")).success();
+    let copy = sandbox.home().join("copy");
+    sandbox.run(&["watcher", "start"]).success();
+    run(sandbox.command(&copy).args(["watcher", "adopt"])).success();
+    assert_eq!(watcher_program(&sandbox), Some(copy));
+}
+
+#[test]
+fn an_archive_from_a_newer_release_is_refused_untouched() {
+    let sandbox = Sandbox::new();
+    let mut session = sandbox.transcript(Format::Claude);
+    session.prompt("quince").save();
+    sandbox.import();
+    let archive = sandbox.hansard_home().join("archive");
+    fs::write(archive.join("format"), "2\n").unwrap();
+    let before = files_under(&archive);
+    session.prompt("medlar").save();
+    for command in ["import", "rebuild", "verify", "search quince", "jobs run import", "status"] {
+        assert!(
+            sandbox.run(&command.split(' ').collect::<Vec<_>>()).failure().contains("upgrade Hansard"),
+            "{command}"
+        );
+    }
+    assert!(files_under(&archive) == before);
+}
+
+/// Each folder in `tests/archives` is what a release stored: its truth, and in `home` the files that it must restore.
+#[test]
+fn an_archive_of_each_released_format_opens_whole() {
+    let stored: Vec<_> = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("archives"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
+    assert!(!stored.is_empty());
+    for folder in stored {
+        let sandbox = Sandbox::new();
+        fs::create_dir(sandbox.hansard_home()).unwrap();
+        run(sandbox.command("cp").arg("-R").arg(folder.join("archive")).arg(sandbox.hansard_home())).success();
+        let mut sessions = sandbox.sessions();
+        sessions.sort_by(|a, b| a.source.cmp(&b.source));
+        let summary: Vec<_> = sessions
+            .iter()
+            .map(|session| (session.totals.user_messages, session.project.as_deref().unwrap()))
+            .collect();
+        assert_eq!(summary, [(3, "example.com/ada/jam"), (1, "/home/ada/orchard")], "{folder:?}");
+        assert_eq!(sandbox.search("gooseberry redcurrant").hits.len(), 1);
+        sandbox.run(&["verify"]).success();
+        sandbox.run(&["restore", "--all"]).success();
+        run(sandbox.command("diff").arg("-r").arg(folder.join("home")).arg(sandbox.home())).success();
+    }
+}
