@@ -166,8 +166,15 @@ impl Writer {
     }
 
     /// Merges the index into few segments. Returns false if it yielded; the merge then goes on in the background.
-    pub fn compact(&mut self, control: &dyn Control) -> Result<bool> {
-        self.index.compact(control)
+    pub fn compact(&mut self, options: Options, control: &dyn Control) -> Result<bool> {
+        // A merge writes the index again before it deletes the old segments, and can wait until there is room for that.
+        let files = std::fs::read_dir(self.folders.index()).at(&self.folders.index())?;
+        let size: u64 = files.filter_map(|entry| Some(entry.ok()?.metadata().ok()?.len())).sum();
+        if self.folders.ensure_room(options.reserve.saturating_add(size)).is_err() {
+            Ok(true)
+        } else {
+            self.index.compact(control)
+        }
     }
 
     /// Clears up after small imports, in a time that does not grow with the archive.

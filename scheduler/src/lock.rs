@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use hansard_config::Paths;
@@ -17,6 +18,13 @@ pub struct WatcherInfo {
 }
 
 pub struct WatcherLock(File);
+
+impl WatcherLock {
+    /// False once its file has been deleted, when it no longer keeps a second watcher out.
+    pub fn is_current(&self) -> bool {
+        self.0.metadata().is_ok_and(|file| file.nlink() > 0)
+    }
+}
 
 impl Drop for WatcherLock {
     fn drop(&mut self) {

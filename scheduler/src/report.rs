@@ -12,8 +12,10 @@ use crate::watcher_pid;
 #[serde(default)]
 pub struct Report {
     pub polled: Vec<Polled>,
-    /// The log lines of the last few ticks that were slow, the newest last.
-    pub slow_ticks: Vec<String>,
+    /// How many ticks the pass that is running now has outlasted.
+    pub skipped_ticks: u32,
+    /// Of the last pass that finished.
+    pub slowest_steps: Option<String>,
     pub moving_to: Option<PathBuf>,
 }
 

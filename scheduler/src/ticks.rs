@@ -6,21 +6,17 @@ use hansard_queue::{JobId, Queue, State};
 
 use crate::Result;
 
-const SKIPPED: &str = "tick skipped: previous tick still running";
-
 /// A tick lasts until the passes that were pushed in it have run.
 #[derive(Default)]
 pub struct Ticks {
     steps: Vec<(String, Duration)>,
     passes: Vec<(String, JobId)>,
-    skipped: u32,
+    pub skipped: u32,
+    /// The slowest steps of the last tick that had a pass in it.
+    pub slowest: Option<String>,
 }
 
 impl Ticks {
-    pub fn is_skip(line: &str) -> bool {
-        line == SKIPPED
-    }
-
     pub fn step(&mut self, name: &str, took: Duration) {
         match self.steps.iter_mut().find(|(known, _)| known == name) {
             Some((_, total)) => *total += took,
@@ -38,7 +34,7 @@ impl Ticks {
 
     /// Call when a tick comes due. Returns the line to log, if there is one.
     pub fn next(&mut self, queue: &Queue) -> Result<Option<String>> {
-        let mut unfinished = Vec::new();
+        let (mut unfinished, has_passes) = (Vec::new(), !self.passes.is_empty());
         for (source, job) in std::mem::take(&mut self.passes) {
             match queue.job(job)?.map(|record| record.state) {
                 Some(State::Running | State::Waiting) if !queue.is_paused()? => unfinished.push((source, job)),
@@ -57,13 +53,15 @@ impl Ticks {
         self.passes = unfinished;
         if !self.passes.is_empty() {
             self.skipped += 1;
-            return Ok(Some(SKIPPED.to_owned()));
+            return Ok(Some("tick skipped: previous tick still running".to_owned()));
         }
         let (mut steps, skipped) = (std::mem::take(&mut self.steps), std::mem::take(&mut self.skipped));
         steps.sort_by_key(|(_, took)| std::cmp::Reverse(*took));
         let slowest: Vec<_> =
             steps.iter().take(3).map(|(name, took)| format!("{name} {:.1} s", took.as_secs_f64())).collect();
-        Ok((skipped > 0)
-            .then(|| format!("tick finished after {skipped} skipped intervals; slowest steps: {}", slowest.join(", "))))
+        let slowest = format!("slowest steps: {}", slowest.join(", "));
+        let line = (skipped > 0).then(|| format!("tick finished after {skipped} skipped intervals; {slowest}"));
+        self.slowest = has_passes.then_some(slowest).or(self.slowest.take());
+        Ok(line)
     }
 }

@@ -10,6 +10,7 @@ use hansard_queue::{Doorbell, Job, Priority, Queue, State};
 
 use crate::agenda::{Agenda, Coverage};
 use crate::events::{Change, Events};
+use crate::lock::WatcherLock;
 use crate::signals::{self, Signal};
 use crate::ticks::Ticks;
 use crate::upgrade::Upgrades;
@@ -25,7 +26,6 @@ const LOOK_FOR_HOMES: Duration = Duration::from_secs(2);
 const AFTER_ERROR: Duration = Duration::from_secs(5);
 /// How often to ask whether jobs are still running, while a move to another build waits for that.
 const BEFORE_MOVING: Duration = Duration::from_secs(1);
-const SLOW_TICKS_KEPT: usize = 5;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Ended {
@@ -44,7 +44,7 @@ enum Message {
 
 struct Watcher {
     paths: Paths,
-    program: PathBuf,
+    info: WatcherInfo,
     sender: Sender<Message>,
     queue: Queue,
     agenda: Agenda,
@@ -52,11 +52,12 @@ struct Watcher {
     supervisor: Supervisor,
     upgrades: Upgrades,
     ticks: Ticks,
-    slow_ticks: Vec<String>,
     /// In awake time.
     next_tick: Duration,
     next_cover: Option<Duration>,
     next_tend: Option<Duration>,
+    /// Last, so that it is released only once the workers have ended.
+    lock: WatcherLock,
 }
 
 /// Runs the watcher until it gets SIGTERM, SIGINT or SIGHUP, or finds a newer build. `program` is the binary to run
@@ -73,7 +74,7 @@ pub fn watch(paths: &Paths, program: &Path, has_moved: bool) -> Result<Ended> {
     let (pid, program) = (std::process::id(), program.to_owned());
     let info =
         WatcherInfo { pid, version: RELEASE.to_owned(), program: program.clone(), started_at: Now::system().wall };
-    let Some(_lock) = lock::take(paths, &info).map_err(cannot("take the watcher's lock"))? else {
+    let Some(lock) = lock::take(paths, &info).map_err(cannot("take the watcher's lock"))? else {
         return Ok(Ended::AlreadyRunning);
     };
     tracing::info!("watcher {RELEASE} started as process {pid}, from {}", program.display());
@@ -86,12 +87,12 @@ pub fn watch(paths: &Paths, program: &Path, has_moved: bool) -> Result<Ended> {
         supervisor: Supervisor::new(program.clone()),
         upgrades: Upgrades::new(&program),
         ticks: Ticks::default(),
-        slow_ticks: Vec::new(),
         next_tick: Duration::ZERO,
         next_cover: None,
         next_tend: None,
-        program,
         sender,
+        info,
+        lock,
     };
     // After an upgrade there may be sessions to parse again, even if no agent has written anything.
     if paths.archive_dir().read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
@@ -120,6 +121,9 @@ fn warn_of<T>(result: Result<T>) {
 impl Watcher {
     fn run(mut self, messages: &Receiver<Message>) -> Ended {
         let ended = 'running: loop {
+            if !self.lock.is_current() && !self.take_lock_again() {
+                return Ended::Stopped;
+            }
             let wait = match self.do_what_is_due() {
                 Ok(next) => next.saturating_sub(Now::system().awake),
                 Err(error) => {
@@ -157,6 +161,15 @@ impl Watcher {
         ended
     }
 
+    /// If the archive is gone as well, the user has removed Hansard's data, and it should not come back.
+    fn take_lock_again(&mut self) -> bool {
+        let take = || self.paths.create().and_then(|()| lock::take(&self.paths, &self.info)).ok().flatten();
+        let Some(lock) = self.paths.archive_dir().exists().then(take).flatten() else { return false };
+        self.lock = lock;
+        warn_of(Service::new(&self.paths).note_start(&self.info.program, false));
+        true
+    }
+
     fn note(&mut self, change: Change, now: Now) {
         match change {
             Change::Written(path) => self.agenda.written(&path, now),
@@ -188,7 +201,7 @@ impl Watcher {
         let is_due = |time: Option<Duration>| time.is_some_and(|time| time <= Now::system().awake);
         if !self.queue.is_current() {
             tracing::warn!("the queue was deleted or damaged; starting a new one");
-            self.supervisor = Supervisor::new(self.program.clone());
+            self.supervisor = Supervisor::new(self.info.program.clone());
             self.paths.create().map_err(cannot("make Hansard's folders"))?;
             (self.queue, self.ticks, self.next_tick) =
                 (open_queue(&self.paths, &self.sender)?, Ticks::default(), Duration::ZERO);
@@ -198,9 +211,6 @@ impl Watcher {
             self.next_tick = Now::system().awake + TICK;
             if let Some(line) = self.ticks.next(&self.queue)? {
                 tracing::warn!("{line}");
-                self.slow_ticks.retain(|known| *known != line && !Ticks::is_skip(known));
-                self.slow_ticks.push(line);
-                self.slow_ticks.drain(..self.slow_ticks.len().saturating_sub(SLOW_TICKS_KEPT));
             }
             self.timed("settings", Watcher::follow_settings)?;
             self.timed("scheduled tasks", Watcher::push_tasks)?;
@@ -233,7 +243,8 @@ impl Watcher {
         });
         let report = Report {
             polled: polled.collect(),
-            slow_ticks: self.slow_ticks.clone(),
+            skipped_ticks: self.ticks.skipped,
+            slowest_steps: self.ticks.slowest.clone(),
             moving_to: self.upgrades.target.clone(),
         };
         // It only informs, and a full disk must not fill the log with it.

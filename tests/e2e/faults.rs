@@ -84,6 +84,23 @@ fn a_running_watcher_carries_on_when_its_queue_catalogue_or_index_is_deleted() {
 }
 
 #[test]
+fn a_watcher_takes_a_deleted_lock_again_and_ends_when_all_its_data_is_removed() {
+    let (sandbox, mut session) = imported();
+    let mut watcher = sandbox.start_watcher();
+    wait_until("the watcher is idle", || sandbox.all_jobs().len() > 2 && sandbox.jobs().is_empty());
+    fs::remove_dir_all(sandbox.hansard_home().join("run")).unwrap();
+    session.prompt("dewberry").save();
+    sandbox.wait_until_found("dewberry", session.id());
+    assert_eq!(sandbox.watcher_status().pid, Some(watcher.pid()));
+
+    wait_until("the watcher is idle", || sandbox.jobs().is_empty());
+    fs::remove_dir_all(sandbox.hansard_home()).unwrap();
+    session.prompt("gone").save();
+    wait_until("the watcher ends", || !watcher.is_running());
+    assert!(!sandbox.hansard_home().join("archive").exists());
+}
+
+#[test]
 fn verify_names_a_damaged_original_and_mends_it_while_its_source_exists() {
     let (sandbox, session) = imported();
     let (pack, bytes) =

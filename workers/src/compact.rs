@@ -3,5 +3,6 @@
 use crate::{Error, Pulse, Reached, Workshop};
 
 pub fn run(workshop: &mut Workshop, pulse: &Pulse) -> Result<Reached, Error> {
-    Ok(Reached::end_if(workshop.writer()?.compact(pulse)?))
+    let options = workshop.options();
+    Ok(Reached::end_if(workshop.writer()?.compact(options, pulse)?))
 }

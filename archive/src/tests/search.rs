@@ -217,6 +217,6 @@ fn pruning_and_merging_keep_the_best_sessions() {
     ids.sort();
     let best: Vec<_> = ids.into_iter().take(8).map(|(_, id)| id).collect();
     assert_eq!(scratch.find("sloe")[..8], best);
-    assert!(scratch.writer().compact(&Unattended).unwrap());
+    assert!(scratch.writer().compact(Options::default(), &Unattended).unwrap());
     assert_eq!(scratch.find("sloe")[..8], best);
 }

@@ -211,9 +211,15 @@ fn queue(paths: &Paths, report: &Report) -> anyhow::Result<Vec<Finding>> {
 
 fn service(report: &Report) -> Vec<Finding> {
     let Report { watcher, login, .. } = report;
-    let slow =
-        watcher.report.slow_ticks.iter().map(|line| problem("watcher ticks", line, "hansard watcher logs --follow"));
-    let mut findings = or_fine(slow, "watcher ticks", "none was slow");
+    let slowest = watcher.report.slowest_steps.as_deref().unwrap_or("no pass has finished yet");
+    let mut findings = vec![match watcher.report.skipped_ticks {
+        0 => fine("watcher ticks", slowest),
+        skipped => problem(
+            "watcher ticks",
+            format!("a pass has outlasted {}; before it, {slowest}", counted(skipped.into(), "tick")),
+            "hansard watcher logs --follow",
+        ),
+    }];
     findings.push(match (watcher.running, watcher.wish) {
         (true, _) if watcher.version.as_deref() != Some(RELEASE) => {
             problem("watcher", watcher.describe(), "hansard watcher adopt")

@@ -133,7 +133,7 @@ fn is_import_held_up(archive: &Archive, paths: &Paths) -> anyhow::Result<bool> {
         homes.retain(|home| obstacle(home, &Access::new(&settings)).is_none());
         return Ok(!archive.plan(&homes, &Selection::All)?.is_empty());
     }
-    let queue = Queue::open(&paths.queue_dir())?;
+    let Some(Ok(queue)) = paths.queue_dir().exists().then(|| Queue::open(&paths.queue_dir())) else { return Ok(false) };
     Ok(queue.is_paused()? && queue.unfinished()?.iter().any(|job| matches!(job.job, Some(Job::Import(_)))))
 }
 
