@@ -43,14 +43,12 @@ impl Truth {
         open().map_err(at(path))
     }
 
-    /// Reads all of the file, if there is one.
+    /// Reads all of the file.
     pub fn check(path: &Path) -> Result<()> {
-        if path.metadata().is_ok_and(|found| found.len() > 0) {
-            Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)
-                .and_then(|db| read_folders(&db))
-                .map_err(at(path))?;
-        }
-        Ok(())
+        Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)
+            .and_then(|db| read_folders(&db))
+            .map(drop)
+            .map_err(at(path))
     }
 
     pub fn folders(&self) -> Result<Vec<(String, Repository)>> {

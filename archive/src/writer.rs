@@ -99,9 +99,10 @@ impl Writer {
         Ok(Writer { identity: identity(&folders), folders, db, truth, index, _lock: lock })
     }
 
-    /// False once the catalogue or the index has been deleted from under this writer.
+    /// False once the catalogue, the index or the truth database has been deleted from under this writer.
     pub fn is_current(&self) -> bool {
-        identity(&self.folders) == self.identity && self.folders.index().join("meta.json").exists()
+        let others = [self.folders.index().join("meta.json"), self.folders.truth()];
+        identity(&self.folders) == self.identity && others.iter().all(|file| file.exists())
     }
 
     /// Calls `beat` now and then during a long statement, which is progress that no [`Control`] hears of.

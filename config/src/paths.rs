@@ -43,6 +43,10 @@ impl Paths {
         self.config.join("settings.toml")
     }
 
+    pub fn last_good_settings(&self) -> PathBuf {
+        self.run_dir().join("last-good-settings.toml")
+    }
+
     pub fn archive_dir(&self) -> PathBuf {
         self.data.join("archive")
     }

@@ -70,7 +70,15 @@ impl Default for Settings {
 impl Settings {
     /// The defaults, overlaid with the settings file if there is one.
     pub fn load(paths: &Paths) -> Result<Self, Error> {
-        let file = paths.settings_file();
+        Self::read(paths.settings_file())
+    }
+
+    /// The settings as they were when the watcher last accepted them. A slip in the file must not stop archiving.
+    pub fn last_good(paths: &Paths) -> Option<Self> {
+        Some(paths.last_good_settings()).filter(|file| file.exists()).and_then(|file| Self::read(file).ok())
+    }
+
+    fn read(file: PathBuf) -> Result<Self, Error> {
         let mut settings = Self::default();
         for (name, item) in file::entries(file::read(&file)?.as_table()) {
             Key::named(&name)

@@ -9,7 +9,7 @@ use std::time::Duration;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const PATIENCE: Duration = Duration::from_secs(8);
 
 /// Its standard output if it succeeds, and otherwise an error with what it complained of.
 pub fn run(command: &mut Command) -> io::Result<String> {

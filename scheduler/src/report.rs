@@ -16,6 +16,8 @@ pub struct Report {
     pub skipped_ticks: u32,
     /// Of the last pass that finished.
     pub slowest_steps: Option<String>,
+    /// Why workers cannot be kept running.
+    pub worker_trouble: Option<String>,
     pub moving_to: Option<PathBuf>,
 }
 

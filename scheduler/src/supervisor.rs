@@ -5,7 +5,7 @@
 
 use std::io::Read;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::Duration;
@@ -13,7 +13,7 @@ use std::time::Duration;
 use hansard_queue::{Lane, Queue, worker_pid};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 
-use crate::{Now, RELEASE, Result, cannot};
+use crate::{Now, RELEASE, Result};
 
 /// A worker's exit code when it is not of its supervisor's release, as after an upgrade. It has then touched nothing.
 pub const OTHER_RELEASE: u8 = 75;
@@ -40,7 +40,7 @@ struct Slot {
     worker: Option<Worker>,
     early_deaths: u32,
     not_before: Duration,
-    last_exit: Option<ExitStatus>,
+    last_end: String,
 }
 
 pub struct Supervisor {
@@ -52,7 +52,8 @@ pub struct Supervisor {
 impl Supervisor {
     /// `program` is a `hansard` binary, which is run with this process's environment.
     pub fn new(program: PathBuf) -> Supervisor {
-        let slot = |lane| Slot { lane, worker: None, early_deaths: 0, not_before: Duration::ZERO, last_exit: None };
+        let slot =
+            |lane| Slot { lane, worker: None, early_deaths: 0, not_before: Duration::ZERO, last_end: String::new() };
         Supervisor { program, slots: Lane::ALL.into_iter().map(slot).collect(), has_mismatch: false }
     }
 
@@ -67,10 +68,17 @@ impl Supervisor {
                 } else if worker_pid(queue.dir(), slot.lane).is_some() {
                     next.push(now.awake + BESIDE_ANOTHER);
                 } else {
-                    let started = Worker::start(Command::new(&self.program), slot.lane, now);
-                    // The program has gone when an upgrade has moved it.
-                    self.has_mismatch |= started.is_err();
-                    slot.worker = Some(started.map_err(cannot("start a worker"))?);
+                    // An upgrade can remove the program. Linux can still run the copy that this process was loaded from.
+                    let is_gone = !self.program.exists();
+                    self.has_mismatch |= is_gone;
+                    let program = if is_gone { Path::new("/proc/self/exe") } else { &self.program };
+                    match Worker::start(Command::new(program), slot.lane, now) {
+                        Ok(worker) => slot.worker = Some(worker),
+                        Err(error) => {
+                            slot.note_death(format!("it cannot be started: {error}"), true, now);
+                            next.push(slot.not_before);
+                        }
+                    }
                 }
             }
             next.extend(slot.worker.as_ref().map(|_| now.awake + LISTEN_EVERY));
@@ -79,8 +87,8 @@ impl Supervisor {
     }
 
     /// How a worker ended, if it has died at its start several times in a row.
-    pub fn keeps_dying(&self) -> Option<ExitStatus> {
-        self.slots.iter().find(|slot| slot.early_deaths >= 4)?.last_exit
+    pub fn keeps_dying(&self) -> Option<&str> {
+        self.slots.iter().find(|slot| slot.early_deaths >= 4).map(|slot| slot.last_end.as_str())
     }
 
     /// Whether the program has turned out to be another release, or gone, since the last call.
@@ -121,15 +129,24 @@ impl Worker {
 impl Slot {
     fn reap(&mut self, now: Now) -> Option<ExitStatus> {
         let worker = self.worker.as_mut()?;
-        let status = worker.poll(now)?;
+        let Some(status) = worker.poll(now) else {
+            self.early_deaths *= u32::from(now.awake.saturating_sub(worker.started) < STEADY);
+            return None;
+        };
         let is_early = now.awake.saturating_sub(worker.started) < STEADY;
-        self.early_deaths = if !status.success() && is_early { self.early_deaths + 1 } else { 0 };
-        if !status.success() {
-            tracing::warn!("the {} worker died ({status})", self.lane);
-            self.not_before = now.awake + LAST_PAUSE.min(FIRST_PAUSE * ((1 << self.early_deaths.min(10)) - 1));
+        self.worker = None;
+        match status.success() {
+            true => self.early_deaths = 0,
+            false => self.note_death(status.to_string(), is_early, now),
         }
-        (self.worker, self.last_exit) = (None, Some(status));
-        self.last_exit
+        Some(status)
+    }
+
+    fn note_death(&mut self, how: String, is_early: bool, now: Now) {
+        tracing::warn!("the {} worker died ({how})", self.lane);
+        self.early_deaths = if is_early { self.early_deaths + 1 } else { 0 };
+        self.not_before = now.awake + LAST_PAUSE.min(FIRST_PAUSE * ((1 << self.early_deaths.min(10)) - 1));
+        self.last_end = how;
     }
 }
 
@@ -167,11 +184,22 @@ mod tests {
     }
 
     #[test]
+    fn a_worker_that_cannot_be_started_is_tried_again_later_and_not_at_once() {
+        let scratch = tempfile::TempDir::new().unwrap();
+        let (queue, mut supervisor) =
+            (Queue::open(scratch.path()).unwrap(), Supervisor::new(scratch.path().to_owned()));
+        queue.push(&Job::Index, Priority::Routine).unwrap();
+        for _ in 0..5 {
+            assert_eq!(supervisor.tend(&queue, after(0)).unwrap(), Some(FIRST_PAUSE));
+        }
+    }
+
+    #[test]
     fn a_worker_that_keeps_dying_is_restarted_ever_more_slowly() {
         let scratch = tempfile::TempDir::new().unwrap();
         let queue = Queue::open(scratch.path()).unwrap();
         queue.push(&Job::Index, Priority::Routine).unwrap();
-        let (mut supervisor, mut now, mut pauses) = (Supervisor::new("false".into()), after(0), Vec::new());
+        let (mut supervisor, mut now, mut pauses) = (Supervisor::new("/usr/bin/false".into()), after(0), Vec::new());
         for _ in 0..4 {
             supervisor.tend(&queue, now).unwrap();
             supervisor.slots[0].worker.as_mut().unwrap().child.wait().unwrap();

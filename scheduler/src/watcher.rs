@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Duration;
 
-use hansard_config::{Access, Paths, Settings};
+use hansard_config::{Access, Paths};
 use hansard_queue::{Doorbell, Job, Priority, Queue, State};
 
 use crate::agenda::{Agenda, Coverage};
@@ -15,8 +15,7 @@ use crate::signals::{self, Signal};
 use crate::ticks::Ticks;
 use crate::upgrade::Upgrades;
 use crate::{
-    Now, Polled, RELEASE, Report, Result, Service, Supervisor, TASKS, WatcherInfo, cannot, followed_homes, lock,
-    obstacle,
+    Now, Polled, RELEASE, Report, Result, Service, Supervisor, TASKS, WatcherInfo, cannot, lock, obstacle, sources,
 };
 
 const TICK: Duration = Duration::from_secs(30);
@@ -63,9 +62,8 @@ struct Watcher {
 /// Runs the watcher until it gets SIGTERM, SIGINT or SIGHUP, or finds a newer build. `program` is the binary to run
 /// workers from, and `has_moved` says that an older watcher has handed over to it.
 pub fn watch(paths: &Paths, program: &Path, has_moved: bool) -> Result<Ended> {
-    let settings = Settings::load(paths)?;
-    followed_homes(&settings)?;
     paths.create().map_err(cannot("make Hansard's folders"))?;
+    let (settings, _) = sources::in_force(paths)?;
     let (sender, messages) = mpsc::channel();
     let (signals, changes) = (sender.clone(), sender.clone());
     // Before the lock is taken, because its holder is sent signals.
@@ -120,24 +118,21 @@ fn warn_of<T>(result: Result<T>) {
 
 impl Watcher {
     fn run(mut self, messages: &Receiver<Message>) -> Ended {
+        let (mut wake_at, mut not_before) = (Duration::ZERO, Duration::ZERO);
         let ended = 'running: loop {
             if !self.lock.is_current() && !self.take_lock_again() {
                 return Ended::Stopped;
             }
-            let wait = match self.do_what_is_due() {
-                Ok(next) => next.saturating_sub(Now::system().awake),
-                Err(error) => {
-                    tracing::error!("{error}");
-                    // Whatever could not be pushed is found again by comparing with the catalogue.
-                    self.agenda.check_everything();
-                    if self.supervisor.take_mismatch() {
-                        self.upgrades.look();
-                    }
-                    // This replaces a queue that is damaged.
-                    warn_of(Queue::open_checked(self.queue.dir()).map_err(Into::into));
-                    if self.queue.is_current() { AFTER_ERROR } else { AFTER_ERROR / 10 }
-                }
-            };
+            if Now::system().awake >= not_before {
+                wake_at = self.do_what_is_due().unwrap_or_else(|error| {
+                    self.recover_from(&error);
+                    // Our own pushes send us messages, so trying again on each of those would spin.
+                    not_before =
+                        Now::system().awake + if self.queue.is_current() { AFTER_ERROR } else { AFTER_ERROR / 10 };
+                    not_before
+                });
+            }
+            let wait = wake_at.saturating_sub(Now::system().awake);
             let is_idle =
                 || self.queue.unfinished().is_ok_and(|jobs| jobs.iter().all(|job| job.state != State::Running));
             if let Some(program) = self.upgrades.target.clone().filter(|_| is_idle()) {
@@ -159,6 +154,14 @@ impl Watcher {
         };
         warn_of(self.agenda.push_rest(&self.queue));
         ended
+    }
+
+    fn recover_from(&mut self, error: &crate::Error) {
+        tracing::error!("{error}");
+        // Whatever could not be pushed is found again by comparing with the catalogue.
+        self.agenda.check_everything();
+        // This replaces a queue that is damaged.
+        warn_of(Queue::open_checked(self.queue.dir()).map_err(Into::into));
     }
 
     /// If the archive is gone as well, the user has removed Hansard's data, and it should not come back.
@@ -227,8 +230,8 @@ impl Watcher {
             self.next_tend = self.supervisor.tend(&self.queue, Now::system())?;
             if self.supervisor.take_mismatch() {
                 self.upgrades.look();
-                self.report();
             }
+            self.report();
         }
         Ok([self.next_cover, self.next_tend, self.agenda.next_deadline()]
             .into_iter()
@@ -245,6 +248,7 @@ impl Watcher {
             polled: polled.collect(),
             skipped_ticks: self.ticks.skipped,
             slowest_steps: self.ticks.slowest.clone(),
+            worker_trouble: self.supervisor.keeps_dying().map(str::to_owned),
             moving_to: self.upgrades.target.clone(),
         };
         // It only informs, and a full disk must not fill the log with it.
@@ -259,14 +263,7 @@ impl Watcher {
     }
 
     fn follow_settings(&mut self, _: Now) -> Result<()> {
-        let loaded = Settings::load(&self.paths).map_err(crate::Error::from);
-        let (mut homes, settings) = match loaded.and_then(|settings| Ok((followed_homes(&settings)?, settings))) {
-            Ok(loaded) => loaded,
-            Err(error) => {
-                tracing::warn!("keeping the settings as they were: {error}");
-                return Ok(());
-            }
-        };
+        let Ok((settings, mut homes)) = sources::in_force(&self.paths) else { return Ok(()) };
         let access = Access::new(&settings);
         homes.retain(|home| obstacle(home, &access).is_none());
         if access != Access::new(self.agenda.settings()) {

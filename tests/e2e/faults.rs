@@ -101,6 +101,16 @@ fn a_watcher_takes_a_deleted_lock_again_and_ends_when_all_its_data_is_removed() 
 }
 
 #[test]
+fn a_watcher_archives_everything_again_when_the_archive_is_deleted() {
+    let (sandbox, old) = imported();
+    let _watcher = sandbox.start_watcher();
+    wait_until("the watcher is idle", || sandbox.all_jobs().len() > 2 && sandbox.jobs().is_empty());
+    fs::remove_dir_all(sandbox.hansard_home().join("archive")).unwrap();
+    sandbox.transcript(Format::Claude).prompt("dewberry").save();
+    sandbox.wait_until_found("bilberry", old.id());
+}
+
+#[test]
 fn verify_names_a_damaged_original_and_mends_it_while_its_source_exists() {
     let (sandbox, session) = imported();
     let (pack, bytes) =

@@ -19,6 +19,10 @@ pub fn run(import: &Import, workshop: &mut Workshop, pulse: &Pulse) -> Result<Re
         workshop.queue.push(&Job::Import(import.clone()), Priority::Routine)?;
         return Ok(Reached::End);
     }
+    // The archive is new, or was deleted while the watcher ran, and the watcher cannot know.
+    if let Some(scope) = workshop.routine_scope().filter(|_| plan.lacks_first_pass) {
+        workshop.queue.push(&Job::Import(Import { scope, ..import.clone() }), Priority::Routine)?;
+    }
     let mut outcome = workshop.writer()?.import(plan, options, pulse)?;
     let work = outcome.work;
     if work.files > 1 {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hansard_archive::{Options, Start, Work, Writer};
 use hansard_config::{Access, Paths, Settings};
-use hansard_queue::{Job, Priority, Queue};
+use hansard_queue::{Job, Priority, Queue, Scope};
 
 use crate::{Error, Parent};
 
@@ -28,12 +28,17 @@ impl Workshop {
     pub fn load_settings(&mut self) {
         match Settings::load(&self.paths) {
             Ok(settings) => self.settings = settings,
-            Err(error) => tracing::warn!("ignoring the settings file: {error}"),
+            Err(_) => self.settings = Settings::last_good(&self.paths).unwrap_or_else(|| self.settings.clone()),
         }
     }
 
     pub fn options(&self) -> Options {
         Options { search_paused: self.settings.search_paused, reserve: self.settings.free_space_reserve }
+    }
+
+    /// The watcher's routine pass, if there is a watcher to see it through.
+    pub fn routine_scope(&self) -> Option<Scope> {
+        (self.parent == Parent::Watcher).then_some(Scope::LastDays(self.settings.look_back_days))
     }
 
     pub fn access(&self) -> Access {

@@ -75,6 +75,8 @@ pub struct Plan {
     pub files: Vec<Planned>,
     pub skipped: Vec<Skip>,
     pub unreadable: Vec<Failure>,
+    /// Whether single files were looked at in a home that no pass has begun on.
+    pub lacks_first_pass: bool,
     /// Whether homes were searched, rather than single files looked at.
     pub(super) is_pass: bool,
     /// Homes of which nothing was left out.
@@ -129,6 +131,8 @@ impl Plan {
 
     fn look_at(&mut self, db: &Connection, home: &Arc<Home>, paths: &[PathBuf]) -> Result<()> {
         let stored_home = portable(&home.dir);
+        let first_pass = Mark::FirstPass { source: home.harness.name(), home: &stored_home };
+        self.lacks_first_pass |= first_pass.get(db)? == 0 && Mark::FilesLeft.get(db)? == 0;
         for entry in paths.iter().filter(|path| path.starts_with(&home.dir)).filter_map(|path| home.entry(path)) {
             let Some(file) = self.conversation_file(entry) else { continue };
             let nearest = versions::nearest(db, home.harness.name(), &file.info.name, &stored_home, &file.relative)?;

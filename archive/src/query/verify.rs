@@ -37,11 +37,11 @@ impl Verification {
 
 impl Archive {
     pub fn verify(&self, control: &dyn Control) -> Result<Verification> {
+        let mut found = Verification::default();
         if self.exists {
             recovery::check_derived(&self.folders, &self.db)?;
+            found.other_damage.extend(Truth::check(&self.folders.truth()).err().map(|error| error.to_string()));
         }
-        let mut found = Verification::default();
-        found.other_damage.extend(Truth::check(&self.folders.truth()).err().map(|error| error.to_string()));
         let damaged = self.damaged_chunks(&mut found.other_damage, control)?;
         for id in self.db.column("SELECT id FROM versions ORDER BY file, number", [])? {
             let version = versions::get(&self.db, id)?.version;

@@ -224,6 +224,12 @@ fn service(report: &Report) -> Vec<Finding> {
         (true, _) if watcher.version.as_deref() != Some(RELEASE) => {
             problem("watcher", watcher.describe(), "hansard watcher adopt")
         }
+        (true, _) if watcher.program.as_ref().is_some_and(|program| !program.exists()) => {
+            problem("watcher", format!("{}, which is gone", watcher.describe()), "hansard watcher adopt")
+        }
+        (true, _) if let Some(trouble) = &watcher.report.worker_trouble => {
+            problem("watcher", format!("its workers keep dying ({trouble})"), "hansard watcher restart")
+        }
         (true, _) => fine("watcher", watcher.describe()),
         (false, Wish::NeverStarted) => {
             problem("watcher", "has never been started, so nothing new is archived", "hansard init")
@@ -234,7 +240,7 @@ fn service(report: &Report) -> Vec<Finding> {
         Login::Lost | Login::Blocked => {
             problem("start at login", describe_login(login), "hansard watcher login enable")
         }
-        Login::On | Login::Off | Login::Unavailable => fine("start at login", describe_login(login)),
+        Login::On | Login::Off | Login::Taken | Login::Unavailable => fine("start at login", describe_login(login)),
     });
     findings
 }

@@ -37,7 +37,7 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     // One file that cannot be read is no reason to leave the rest unwatched.
     let imported = import::run(import::Args::default(), paths);
     if !args.no_watcher {
-        let login = watcher::set_login(paths, at_login);
+        let login = watcher::set_login(paths, at_login, false);
         watcher::start(paths)?;
         login?;
     }

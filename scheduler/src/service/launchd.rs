@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{fs, io, thread};
 
-use hansard_config::{LAUNCHD_LABEL, Paths, ServiceFile};
+use hansard_config::{LAUNCHD_LABEL, ServiceFile};
 
 use super::manager::{Login, Manager};
 use super::state::write_if_changed;
@@ -27,11 +27,13 @@ fn launchctl(arguments: &[&str]) -> io::Result<String> {
 }
 
 impl Launchd {
-    pub fn connect(paths: &Paths) -> Option<Launchd> {
+    pub fn connect() -> Option<Launchd> {
         let (domain, name) = (format!("gui/{}", nix::unistd::getuid()), format!("{LAUNCHD_LABEL}.plist"));
         launchctl(&["print-disabled", &domain]).ok()?;
-        let agent = std::env::home_dir()?.join("Library/LaunchAgents").join(&name);
-        Some(Launchd { target: format!("{domain}/{LAUNCHD_LABEL}"), domain, agent, spare: paths.run_dir().join(name) })
+        let library = std::env::home_dir()?.join("Library");
+        let [agent, spare] =
+            ["LaunchAgents", "Application Support/hansard"].map(|folder| library.join(folder).join(&name));
+        Some(Launchd { target: format!("{domain}/{LAUNCHD_LABEL}"), domain, agent, spare })
     }
 }
 
@@ -65,6 +67,14 @@ impl Manager for Launchd {
         })
     }
 
+    fn is_active(&self) -> bool {
+        launchctl(&["print", &self.target]).is_ok()
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        vec![self.agent.clone(), self.spare.clone()]
+    }
+
     /// Loads the job anew, as a loaded one keeps the file that it was loaded from.
     fn start(&self) -> io::Result<()> {
         self.stop()?;
@@ -79,10 +89,6 @@ impl Manager for Launchd {
     }
 
     fn stop(&self) -> io::Result<()> {
-        if launchctl(&["print", &self.target]).is_ok() {
-            launchctl(&["bootout", &self.target]).map(drop)
-        } else {
-            Ok(())
-        }
+        if self.is_active() { launchctl(&["bootout", &self.target]).map(drop) } else { Ok(()) }
     }
 }

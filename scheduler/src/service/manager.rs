@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::{fs, io};
 
-use hansard_config::{Paths, ServiceFile};
+use hansard_config::ServiceFile;
 
 use super::launchd::Launchd;
+use super::state::State;
 use super::systemd::Systemd;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -17,6 +18,8 @@ pub enum Login {
     Lost,
     /// Turned off in the system's settings, which only the user may undo.
     Blocked,
+    /// The user's one service runs the watcher of another `HANSARD_HOME`.
+    Taken,
     /// There is no service manager.
     Unavailable,
 }
@@ -43,14 +46,23 @@ pub trait Manager {
     /// Also calls off a restart that is pending after a crash.
     fn stop(&self) -> io::Result<()>;
 
-    /// Whether the user's one service file is taken by another `HANSARD_HOME`.
+    /// Whether it runs the service now, or will start it again by itself.
+    fn is_active(&self) -> bool;
+
+    /// Where the service file can be.
+    fn files(&self) -> Vec<PathBuf> {
+        vec![self.login_file()]
+    }
+
+    /// Whether the user's one service is taken by another `HANSARD_HOME`. A masked unit reads as empty.
     fn serves_another_home(&self, file: &ServiceFile) -> bool {
-        fs::read_to_string(self.login_file()).is_ok_and(|text| !file.is_for_same_home(&text))
+        let mut texts = self.files().into_iter().filter_map(|path| fs::read_to_string(path).ok());
+        texts.any(|text| !text.is_empty() && !file.is_for_same_home(&text))
     }
 }
 
 /// Finding the program is not enough: containers, `sudo` and SSH sessions have it, with nothing behind it.
-pub fn find(paths: &Paths) -> Option<Box<dyn Manager>> {
-    let systemd = Systemd::connect().map(|manager| Box::new(manager) as _);
-    systemd.or_else(|| Launchd::connect(paths).map(|manager| Box::new(manager) as _))
+pub fn find(state: &State) -> Option<Box<dyn Manager>> {
+    let systemd = Systemd::connect(state).map(|manager| Box::new(manager) as _);
+    systemd.or_else(|| Launchd::connect().map(|manager| Box::new(manager) as _))
 }

@@ -1,12 +1,13 @@
 //! Starts and stops the watcher, at login too, and brings it back when it has died.
 
 mod launchd;
+mod login;
 mod manager;
 mod state;
 mod systemd;
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 use std::{io, thread};
@@ -15,12 +16,13 @@ use hansard_config::{Paths, ServiceFile, Settings, WATCHER_ARGUMENTS};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
+pub use login::LoginStatus;
 pub use manager::Login;
 use manager::Manager;
 pub(crate) use state::write_if_changed;
 use state::{State, Stopped};
 
-use crate::{Error, Result, cannot, followed_homes, upgrade, watcher_pid};
+use crate::{Error, Result, cannot, followed_homes, sources, upgrade, watcher_pid};
 
 const LOOK_EVERY: Duration = Duration::from_millis(2);
 const LONGEST_START: Duration = Duration::from_secs(15);
@@ -36,13 +38,6 @@ pub struct Started {
     pub manager: Option<&'static str>,
     /// Why a manager that answered was not used.
     pub refusal: Option<String>,
-}
-
-#[derive(Debug, serde::Serialize)]
-pub struct LoginStatus {
-    pub state: Login,
-    pub manager: Option<&'static str>,
-    pub file: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -82,20 +77,29 @@ impl Service<'_> {
         let (_, state) = self.change(|state| state.stopped = Some(Stopped::ByCommand))?;
         let running = watcher_pid(self.paths);
         if let Some(pid) = running {
-            // It may have ended by itself just now.
-            let _ = kill(Pid::from_raw(pid as i32), Signal::SIGTERM);
             // A manager would kill it after a while, so it is told only once the watcher has finished its import.
-            wait_for(LONGEST_STOP, || (watcher_pid(self.paths) != Some(pid)).then_some(()))
-                .ok_or(Error::WillNotStop(pid))?;
+            let end_by = |signals: &[Signal], patience| {
+                signals.iter().for_each(|signal| _ = kill(Pid::from_raw(pid as i32), *signal));
+                wait_for(patience, || (watcher_pid(self.paths) != Some(pid)).then_some(()))
+            };
+            let ended = end_by(&[Signal::SIGTERM, Signal::SIGCONT], LONGEST_STOP)
+                .or_else(|| end_by(&[Signal::SIGKILL], LONGEST_START));
+            ended.ok_or(Error::WillNotStop(pid))?;
         }
         self.own_manager(&state).map_or(Ok(()), |manager| manager.stop()).map_err(cannot("stop the service"))?;
         Ok(running.is_some())
     }
 
+    /// A watcher that works is not stopped for one that could not start.
+    pub fn restart(&self) -> Result<Started> {
+        followed_homes(&Settings::load(self.paths)?)?;
+        self.stop().and_then(|_| self.start())
+    }
+
     /// Makes this copy the one that runs, now if a watcher should be running, and at login.
     pub fn adopt(&self) -> Result<Option<Started>> {
         if watcher_pid(self.paths).is_some() || self.wish() == Wish::Running {
-            return self.stop().and_then(|_| self.start()).map(Some);
+            return self.restart().map(Some);
         }
         if self.wish() == Wish::Stopped {
             let (_lock, state) = self.change(|state| *state = self.moved_here(state))?;
@@ -104,51 +108,13 @@ impl Service<'_> {
         Ok(None)
     }
 
-    /// Neither starts nor stops the watcher.
-    pub fn set_login(&self, wanted: bool) -> Result<LoginStatus> {
-        let Some(manager) = manager::find(self.paths) else {
-            State::read(self.paths)
-                .filter(|_| !wanted)
-                .map(|_| self.change(|state| state.login = false))
-                .transpose()?;
-            return self.login();
-        };
-        if !wanted && State::read(self.paths).is_none() && !manager.login_file().exists() {
-            return self.login();
-        }
-        let login_file = wanted.then(|| manager.login_file());
-        let (_lock, state) = self.change(|state| {
-            let kept = if wanted { self.moved_here(state) } else { state.clone() };
-            *state = State { login: wanted, login_file, ..kept };
-        })?;
-        if wanted && manager.login().is_ok_and(|login| login == Login::Blocked) {
-            manager.unblock().map_err(cannot("allow start at login"))?;
-        }
-        if wanted || !manager.serves_another_home(&file(&state)?) {
-            install(&*manager, &state)?;
-        }
-        self.login()
-    }
-
-    pub fn login(&self) -> Result<LoginStatus> {
-        let Some(manager) = manager::find(self.paths) else {
-            return Ok(LoginStatus { state: Login::Unavailable, manager: None, file: None });
-        };
-        let state = self.state();
-        let login = match manager.login().map_err(cannot("ask the service manager"))? {
-            _ if manager.serves_another_home(&file(&state)?) => Login::Off,
-            Login::Off if state.login => Login::Lost,
-            login => login,
-        };
-        Ok(LoginStatus { state: login, manager: Some(manager.name()), file: Some(manager.login_file()) })
-    }
-
     /// Brings back a watcher that died and a login item that was lost. While all is well this reads one small file
     /// and tests one lock; `thorough` also asks the manager.
     pub fn keep_alive(&self, thorough: bool) -> Result<Option<Started>> {
         let Some(state) = State::read(self.paths) else { return Ok(None) };
         let is_dead = |state: &State| !state.is_stopped() && watcher_pid(self.paths).is_none();
-        let may_be_lost = state.login && (thorough || state.login_file.as_ref().is_some_and(|file| !file.exists()));
+        let may_be_lost =
+            state.login == Some(true) && (thorough || state.login_file.as_ref().is_some_and(|file| !file.exists()));
         let failure = self.paths.run_dir().join("service.failed");
         let has_just_failed = || {
             failure
@@ -169,10 +135,7 @@ impl Service<'_> {
             }
         })?;
         let result = match is_dead(&state) {
-            true => followed_homes(&Settings::load(self.paths)?)
-                .map_err(Error::from)
-                .and_then(|_| self.launch(&state))
-                .map(Some),
+            true => sources::in_force(self.paths).and_then(|_| self.launch(&state)).map(Some),
             false => self.own_manager(&state).map(|manager| install(&*manager, &state)).transpose().map(|_| None),
         };
         if result.is_err() || state.login_file.is_some_and(|file| !file.exists()) {
@@ -227,7 +190,7 @@ impl Service<'_> {
     }
 
     fn own_manager(&self, state: &State) -> Option<Box<dyn Manager>> {
-        manager::find(self.paths).filter(|manager| file(state).is_ok_and(|file| !manager.serves_another_home(&file)))
+        manager::find(state).filter(|manager| file(state).is_ok_and(|file| !manager.serves_another_home(&file)))
     }
 
     fn launch(&self, state: &State) -> Result<Started> {
@@ -271,7 +234,8 @@ fn file(state: &State) -> Result<ServiceFile<'_>> {
 }
 
 fn install(manager: &dyn Manager, state: &State) -> Result<()> {
-    manager.install(&file(state)?, state.login).map_err(cannot("install the service"))
+    let at_login = state.login.unwrap_or_else(|| manager.login().is_ok_and(|login| login == Login::On));
+    manager.install(&file(state)?, at_login).map_err(cannot("install the service"))
 }
 
 fn wait_for<T>(longest: Duration, mut look: impl FnMut() -> Option<T>) -> Option<T> {

@@ -16,7 +16,8 @@ const VARIABLES: [&str; 5] = ["PATH", "HANSARD_HOME", "XDG_CONFIG_HOME", "XDG_DA
 pub struct State {
     pub program: PathBuf,
     pub environment: BTreeMap<String, String>,
-    pub login: bool,
+    /// `None` leaves it as the manager has it.
+    pub login: Option<bool>,
     pub stopped: Option<Stopped>,
     /// The service file that starts the watcher at login, for noticing cheaply that it is gone.
     pub login_file: Option<PathBuf>,
@@ -46,7 +47,7 @@ impl State {
             };
             *value = folder.map_or(value.clone(), |folder| folder.to_string_lossy().into_owned());
         }
-        State { program: program.to_owned(), environment, login: false, stopped: None, login_file: None }
+        State { program: program.to_owned(), environment, login: None, stopped: None, login_file: None }
     }
 
     /// `None` also when the file is unreadable: then nothing is started until the user asks.

@@ -7,7 +7,7 @@ use std::process::Command;
 use hansard_config::{SYSTEMD_UNIT, ServiceFile};
 
 use super::manager::{Login, Manager};
-use super::state::write_if_changed;
+use super::state::{State, write_if_changed};
 
 pub struct Systemd {
     unit: PathBuf,
@@ -18,16 +18,16 @@ fn systemctl(arguments: &[&str]) -> io::Result<String> {
 }
 
 impl Systemd {
-    pub fn connect() -> Option<Systemd> {
+    pub fn connect(state: &State) -> Option<Systemd> {
         systemctl(&["show-environment"]).ok()?;
-        let chosen = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+        let chosen = state.environment.get("XDG_CONFIG_HOME").map(PathBuf::from);
         let config = chosen.or_else(|| Some(std::env::home_dir()?.join(".config")))?;
         Some(Systemd { unit: config.join("systemd/user").join(SYSTEMD_UNIT) })
     }
 
-    fn unit_file_state(&self) -> io::Result<String> {
-        let shown = systemctl(&["show", "-p", "UnitFileState", SYSTEMD_UNIT])?;
-        Ok(shown.lines().find_map(|line| line.strip_prefix("UnitFileState=")).unwrap_or_default().to_owned())
+    fn property(&self, name: &str) -> io::Result<String> {
+        let shown = systemctl(&["show", "-p", name, SYSTEMD_UNIT])?;
+        Ok(shown.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('=')).unwrap_or_default().to_owned())
     }
 }
 
@@ -61,11 +61,15 @@ impl Manager for Systemd {
     }
 
     fn login(&self) -> io::Result<Login> {
-        Ok(match self.unit_file_state()?.as_str() {
+        Ok(match self.property("UnitFileState")?.as_str() {
             "enabled" if self.unit.exists() => Login::On,
             "masked" | "masked-runtime" => Login::Blocked,
             _ => Login::Off,
         })
+    }
+
+    fn is_active(&self) -> bool {
+        self.property("ActiveState").is_ok_and(|state| state.starts_with("activ"))
     }
 
     fn start(&self) -> io::Result<()> {

@@ -107,13 +107,55 @@ fn a_lost_login_item_is_put_back_and_one_that_the_system_blocks_is_reported() {
 
 #[test]
 fn another_hansard_home_leaves_the_users_service_alone() {
-    let (sandbox, file) = SYSTEMD.sandbox();
-    sandbox.run(&["watcher", "login", "enable"]).success();
-    let unit = fs::read(&file).unwrap();
-    for command in [&["watcher", "start"][..], &["watcher", "login", "disable"], &["watcher", "stop"]] {
-        run(sandbox.hansard(command).env("HANSARD_HOME", sandbox.home().join("other"))).success();
+    for (manager, first) in [(SYSTEMD, "init"), (LAUNCHD, "init"), (LAUNCHD, "watcher start")] {
+        let (sandbox, _) = manager.sandbox();
+        as_user(&sandbox, first).success();
+        let before = (sandbox.watcher_status().pid, login(&sandbox));
+        for (command, succeeds) in
+            [("init", true), ("watcher login enable", false), ("watcher login disable", true), ("watcher stop", true)]
+        {
+            let finished = run(sandbox
+                .hansard(&command.split(' ').collect::<Vec<_>>())
+                .env("HANSARD_HOME", sandbox.home().join("other")));
+            drop(if succeeds { finished.success() } else { finished.failure() });
+        }
+        assert_eq!((sandbox.watcher_status().pid, login(&sandbox)), before);
     }
-    assert_eq!((fs::read(&file).unwrap(), login(&sandbox)), (unit, json!("on")));
+}
+
+#[test]
+fn start_at_login_outlives_lost_state_and_can_be_turned_off_without_the_manager() {
+    for manager in [SYSTEMD, LAUNCHD] {
+        let (sandbox, file) = manager.sandbox();
+        sandbox.run(&["init"]).success();
+        fs::remove_file(sandbox.hansard_home().join("run/service.json")).unwrap();
+        sandbox.run(&["watcher", "restart"]).success();
+        assert_eq!(login(&sandbox), "on");
+        sandbox.run(&["watcher", "login", "enable"]).success();
+        sandbox.install(manager.program, "#!/bin/sh\nexit 1\n");
+        sandbox.run(&["watcher", "login", "disable"]).success();
+        assert!(!file.exists());
+    }
+}
+
+#[test]
+fn a_slip_in_the_settings_stops_no_watcher_and_leaves_the_last_good_ones_in_force() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["config", "set", "search.paused", "true"]).success();
+    sandbox.run(&["watcher", "start"]).success();
+    fs::write(sandbox.hansard_home().join("settings.toml"), "oops = [").unwrap();
+    assert!(sandbox.run(&["watcher", "restart"]).failure().contains("settings.toml"));
+    end_watcher(&sandbox, Signal::SIGKILL);
+    // A revived watcher must not keep the caller's other descriptors open either, or this would never end.
+    run(sandbox
+        .command("sh")
+        .args(["-c", r#""$0" stats 3>&1 | cat"#])
+        .arg(sandbox.binary())
+        .env_remove("HANSARD_KEEP_SERVICES"))
+    .success();
+    sandbox.transcript(Format::Claude).prompt("mulberry").save();
+    wait_until("the session is imported", || sandbox.stats().sessions == 1 && sandbox.jobs().is_empty());
+    assert_eq!(sandbox.search("mulberry").hits, []);
 }
 
 #[test]

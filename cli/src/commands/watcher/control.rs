@@ -1,6 +1,8 @@
 //! Starts and stops the watcher.
 
+use std::fs;
 use std::io::{Write, stdout};
+use std::os::fd::RawFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -14,6 +16,13 @@ use crate::output::{note, plain};
 pub fn run_here(paths: &Paths, detached: bool, successor: Option<PathBuf>) -> anyhow::Result<()> {
     if detached {
         nix::unistd::setsid().context("cannot leave the terminal's session")?;
+        // A pipe or a lock that the starting script had open would otherwise stay open for as long as we run.
+        let inherited: Vec<RawFd> =
+            fs::read_dir("/dev/fd")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect();
+        inherited
+            .into_iter()
+            .filter(|descriptor| *descriptor > 2)
+            .for_each(|descriptor| _ = nix::unistd::close(descriptor));
     }
     crate::logging::start(paths, true);
     let ended = watch(paths, &successor.clone().unwrap_or_else(own_program), successor.is_some());
@@ -38,6 +47,10 @@ pub fn start(paths: &Paths) -> anyhow::Result<()> {
 pub fn stop(paths: &Paths) -> anyhow::Result<()> {
     let was_running = Service::new(paths).stop()?;
     Ok(writeln!(stdout(), "{}", if was_running { "The watcher has stopped." } else { "The watcher is not running." })?)
+}
+
+pub fn restart(paths: &Paths) -> anyhow::Result<()> {
+    announce(Service::new(paths).restart()?)
 }
 
 pub fn adopt(paths: &Paths) -> anyhow::Result<()> {

@@ -25,17 +25,17 @@ pub enum Command {
 pub fn run(command: Command, paths: &Paths) -> anyhow::Result<()> {
     match command {
         Command::Enable => {
-            ensure!(set(paths, true)? == Login::On, "start at login was not turned on");
+            ensure!(set(paths, true, true)? == Login::On, "start at login was not turned on");
             Ok(())
         }
-        Command::Disable => set(paths, false).map(drop),
+        Command::Disable => set(paths, false, false).map(drop),
         Command::Status { json: true } => print_json(&Service::new(paths).login()?),
         Command::Status { json: false } => print(&Service::new(paths).login()?),
     }
 }
 
-pub fn set(paths: &Paths, wanted: bool) -> anyhow::Result<Login> {
-    let status = Service::new(paths).set_login(wanted)?;
+pub fn set(paths: &Paths, wanted: bool, may_take_over: bool) -> anyhow::Result<Login> {
+    let status = Service::new(paths).set_login(wanted, may_take_over)?;
     print(&status).map(|()| status.state)
 }
 
@@ -51,6 +51,9 @@ pub fn describe(status: &LoginStatus) -> String {
         Login::Lost => format!("lost: {manager} no longer has it"),
         Login::Blocked => format!(
             "blocked: Hansard is turned off in {manager} (on macOS, under System Settings, General, Login Items)"
+        ),
+        Login::Taken => format!(
+            "taken: {manager} serves another HANSARD_HOME; stop that watcher, and `hansard watcher login enable` takes over"
         ),
         Login::Unavailable => "unavailable: neither a systemd user manager nor launchd answers here".to_owned(),
     }

@@ -1,7 +1,7 @@
 //! `hansard watcher logs`
 
 use std::fs::File;
-use std::io::{self, Write, stdout};
+use std::io::{self, stdout};
 use std::os::unix::fs::MetadataExt;
 use std::thread;
 use std::time::Duration;
@@ -35,5 +35,5 @@ pub fn run(paths: &Paths, follow: bool) -> anyhow::Result<()> {
 }
 
 fn print_rest(file: &mut Option<File>) -> io::Result<()> {
-    file.iter_mut().try_for_each(|file| stdout().write_all(io::read_to_string(file)?.as_bytes()))
+    file.iter_mut().try_for_each(|file| io::copy(file, &mut stdout()).map(drop))
 }

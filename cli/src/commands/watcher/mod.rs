@@ -69,7 +69,7 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         Command::Login(command) => login::run(command, paths),
         Command::Start { .. } => start(paths),
         Command::Stop => control::stop(paths),
-        Command::Restart => control::stop(paths).and_then(|()| start(paths)),
+        Command::Restart => control::restart(paths),
         Command::Status { json } => status::run(paths, json),
         Command::Logs { follow } => logs::run(paths, follow),
     }

@@ -17,7 +17,7 @@ pub struct WatcherStatus {
     pub running: bool,
     pid: Option<u32>,
     pub version: Option<String>,
-    program: Option<PathBuf>,
+    pub program: Option<PathBuf>,
     started_at: Option<Timestamp>,
     /// Whether it should be running.
     pub wish: Wish,
