@@ -119,6 +119,10 @@ impl FromSql for Priority {
 pub struct JobId(i64);
 
 impl JobId {
+    pub(crate) fn is_multiple_of(self, step: i64) -> bool {
+        self.0 % step == 0
+    }
+
     /// The id in apalis's table. Twenty-six digits are a valid ULID, and unlike random ones they sort as pushed.
     pub(crate) fn task(self) -> String {
         format!("{:026}", self.0)

@@ -10,8 +10,10 @@ const DAY: i64 = 24 * 60 * 60;
 const SUCCESS_SECONDS: i64 = DAY;
 const FAILURE_SECONDS: i64 = 30 * DAY;
 /// However many there are, a command that waits for a job gets time to read its result.
-const GRACE_SECONDS: i64 = 10 * 60;
-const MOST_FINISHED: u32 = 10_000;
+const GRACE_SECONDS: i64 = 60;
+const MOST_FINISHED: u32 = 1000;
+/// Each append is a job, and with no watcher there is no scheduled pruning, so workers prune as they go.
+pub(crate) const PRUNE_EVERY: i64 = 200;
 
 impl Queue {
     /// Returns how many jobs it removed.

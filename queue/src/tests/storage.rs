@@ -102,6 +102,17 @@ fn pruning_takes_successes_first_and_failures_last() {
 }
 
 #[test]
+fn a_worker_prunes_old_history_as_it_goes() {
+    let (_dir, queue) = new_queue();
+    let old = queue.push(&Job::Index, Priority::Routine).unwrap();
+    drain(&queue, |_, _| Verdict::Done);
+    execute(&queue, "UPDATE Jobs SET done_at = 0");
+    (0..prune::PRUNE_EVERY as u32).for_each(|days| _ = queue.push(&import(days), Priority::Routine).unwrap());
+    drain(&queue, |_, _| Verdict::Done);
+    assert_eq!((queue.job(old).unwrap(), queue.all().unwrap().len()), (None, prune::PRUNE_EVERY as usize));
+}
+
+#[test]
 fn a_damaged_queue_is_replaced_and_those_who_had_it_open_can_tell() {
     let dir = TempDir::new().unwrap();
     let (old, file) = (Queue::open(dir.path()).unwrap(), dir.path().join("jobs.db"));

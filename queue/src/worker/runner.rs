@@ -25,7 +25,8 @@ impl Runner {
         let mut handler = self.handler.lock().unwrap_or_else(PoisonError::into_inner);
         let verdict = catch_unwind(AssertUnwindSafe(|| handler(&job, &context)))
             .unwrap_or_else(|panic| Verdict::Failed(format!("panicked: {}", message(&*panic))));
-        self.queue.write(|db| attempt::finish(db, id, &verdict))
+        self.queue.write(|db| attempt::finish(db, id, &verdict))?;
+        if id.is_multiple_of(crate::prune::PRUNE_EVERY) { self.queue.prune().map(drop) } else { Ok(()) }
     }
 }
 
