@@ -25,6 +25,8 @@ use state::{State, Stopped};
 use crate::{Error, Result, cannot, followed_homes, sources, upgrade, watcher_pid};
 
 const LOOK_EVERY: Duration = Duration::from_millis(2);
+/// Past this, a start is waited for only while the manager says that it is under way.
+const USUAL_START: Duration = Duration::from_secs(2);
 const LONGEST_START: Duration = Duration::from_secs(15);
 /// Longer than a worker takes to give up on a job that hangs.
 const LONGEST_STOP: Duration = Duration::from_secs(90);
@@ -225,7 +227,10 @@ impl Service<'_> {
             return Err(cannot("use the service manager")(io::Error::other("Hansard is turned off in it")));
         }
         manager.start().map_err(cannot("start the service"))?;
-        wait_for(LONGEST_START, || watcher_pid(self.paths)).ok_or(Error::WillNotStart)
+        let wait = |longest| wait_for(longest, || watcher_pid(self.paths));
+        wait(USUAL_START)
+            .or_else(|| manager.is_active().then(|| wait(LONGEST_START)).flatten())
+            .ok_or(Error::WillNotStart)
     }
 }
 
