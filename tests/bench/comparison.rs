@@ -33,7 +33,11 @@ fn target(measure: Measure) -> Option<Target> {
         Measure::PlantedFound => Target::AtLeast(1.0),
         Measure::TokenReport => Target::Beats(Peer::Agentsview, 30.0),
         Measure::WriteToFound => Target::Beats(Peer::Agentsview, 15.0),
-        Measure::Input | Measure::Listing | Measure::WorstWriteToFound => return None,
+        Measure::Input
+        | Measure::Listing
+        | Measure::WorstWriteToFound
+        | Measure::CompactedRareSearch
+        | Measure::CompactedCommonSearch => return None,
     })
 }
 

@@ -51,6 +51,7 @@ fn compare(
         figures.insert(Measure::Input, corpus.bytes() as f64);
         figures.extend(hansard.searches(&corpus)?);
         figures.extend(hansard.token_report(&corpus)?);
+        figures.extend(compacted_searches(&hansard, &corpus)?);
         figures.extend(further(&sandbox, &hansard, &mut corpus)?);
         Ok(figures)
     };
@@ -62,4 +63,14 @@ fn compare(
     }
     table.print();
     Ok(())
+}
+
+/// A watcher compacts the index after a large import, so these are the times that last.
+fn compacted_searches(hansard: &Subject, corpus: &Corpus) -> Result<Figures> {
+    hansard.run(&["jobs", "run", "compact", "--wait"])?;
+    let searches = hansard.searches(corpus)?;
+    Ok(Figures::from([
+        (Measure::CompactedRareSearch, searches[&Measure::RareSearch]),
+        (Measure::CompactedCommonSearch, searches[&Measure::CommonSearch]),
+    ]))
 }
