@@ -24,6 +24,12 @@ impl Upgrades {
         Upgrades { program: program.to_owned(), seen, target: None }
     }
 
+    /// For when a worker has shown that our file is not the one we run. It may have been replaced before we first saw it.
+    pub fn look_afresh(&mut self) {
+        self.seen.remove(&self.program);
+        self.look();
+    }
+
     pub fn look(&mut self) {
         let is_gone = !self.program.exists();
         let mut best = None;

@@ -229,7 +229,7 @@ impl Watcher {
         if is_due(self.next_tend) {
             self.next_tend = self.supervisor.tend(&self.queue, Now::system())?;
             if self.supervisor.take_mismatch() {
-                self.upgrades.look();
+                self.upgrades.look_afresh();
             }
             self.report();
         }

@@ -52,21 +52,31 @@ fn the_watcher_moves_to_a_newer_build_and_to_no_other() {
 
 #[test]
 fn a_worker_of_another_release_makes_the_watcher_hand_over() {
-    let sandbox = Sandbox::new();
-    let program = sandbox.install("copy", &release(&sandbox, "0.1.0", ""));
-    let _watcher = hansard_tests::Background::start(
-        sandbox.hansard(&["watcher", "start", "--foreground", "--successor"]).arg(&program),
-    );
-    wait_until("the watcher runs", || sandbox.watcher_status().running);
     // Until it has run a watcher of its own, the new build's workers find that they are of another release.
     let mismatched =
         r#"[ "$1" = watcher ] && touch "$HOME/moved"; [ -e "$HOME/moved" ] || set -- worker archive --release other"#;
-    sandbox.install("copy", &release(&sandbox, "0.2.0", mismatched));
-    let mut session = sandbox.transcript(Format::Claude);
-    session.prompt("quince").save();
-    sandbox.wait_until_found("quince", session.id());
-    let log = sandbox.run(&["watcher", "logs"]).success();
-    assert!(log.contains("moving to") && log.matches("started as process").count() == 2, "{log}");
+    for is_replaced_during_start in [true, false] {
+        let sandbox = Sandbox::new();
+        let upgrade = || sandbox.install("copy", &release(&sandbox, "0.2.0", mismatched));
+        let program = sandbox.install("copy", &release(&sandbox, "0.1.0", ""));
+        if is_replaced_during_start {
+            upgrade();
+        }
+        let _watcher = hansard_tests::Background::start(
+            sandbox.hansard(&["watcher", "start", "--foreground", "--successor"]).arg(&program),
+        );
+        if !is_replaced_during_start {
+            wait_until("the watcher runs", || sandbox.watcher_status().running);
+            upgrade();
+        }
+        let mut session = sandbox.transcript(Format::Claude);
+        session.prompt("quince").save();
+        sandbox.wait_until_found("quince", session.id());
+        wait_until("the watcher has moved", || {
+            let log = sandbox.run(&["watcher", "logs"]).success();
+            log.contains("moving to") && log.matches("started as process").count() == 2
+        });
+    }
 }
 
 #[test]
