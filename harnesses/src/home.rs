@@ -6,7 +6,7 @@ use std::{fmt, fs, io};
 use walkdir::WalkDir;
 
 use crate::source::COMPRESSED;
-use crate::{FileInfo, Fingerprint, Harness, SourceReader};
+use crate::{FileInfo, Fingerprint, Harness, Layout, SourceReader};
 
 /// A folder in which an agent keeps its data, such as `~/.claude`.
 #[derive(Clone)]
@@ -55,7 +55,10 @@ impl Home {
     }
 
     fn visit_all(&self, walk: WalkDir, visit: &mut dyn FnMut(Entry)) {
-        for found in walk {
+        let is_wanted = |entry: &walkdir::DirEntry| {
+            !entry.file_type().is_dir() || !self.relative(entry.path()).is_some_and(|dir| self.harness.skips(dir))
+        };
+        for found in walk.into_iter().filter_entry(is_wanted) {
             match found {
                 Ok(entry) if entry.file_type().is_dir() => {}
                 Ok(entry) => self.entry(entry.path()).into_iter().for_each(&mut *visit),
@@ -80,7 +83,10 @@ impl Home {
         }
         match fs::metadata(path) {
             Ok(metadata) if metadata.is_file() => {
-                let fingerprint = Fingerprint::of(&metadata);
+                let mut fingerprint = Fingerprint::of(&metadata);
+                if let Some(store) = self.harness.store(relative).filter(|_| info.layout == Layout::Store) {
+                    store.companions(path).iter().for_each(|companion| fingerprint.include(companion));
+                }
                 Some(Entry::File(SourceFile { relative: relative.to_owned(), compressed, info, fingerprint }))
             }
             Ok(_) => Some(Entry::Other(path.to_owned())),
@@ -94,6 +100,12 @@ impl Home {
         self.identify(path).map(|(_, _, info)| info)
     }
 
+    /// The file that a write to `path` changes: the database, for its log.
+    pub fn written_through<'p>(&self, path: &'p Path) -> &'p Path {
+        let database = path.to_str().and_then(|path| path.strip_suffix("-wal")).map(Path::new);
+        database.filter(|path| self.classify(path).is_some_and(|info| info.layout == Layout::Store)).unwrap_or(path)
+    }
+
     pub fn path(&self, file: &SourceFile) -> PathBuf {
         self.dir.join(format!("{}{}", file.relative, if file.compressed { COMPRESSED } else { "" }))
     }
@@ -102,8 +114,12 @@ impl Home {
         SourceReader::open(&self.path(file), file.compressed)
     }
 
+    fn relative<'p>(&self, path: &'p Path) -> Option<&'p str> {
+        path.strip_prefix(&self.dir).ok()?.to_str()
+    }
+
     fn identify<'p>(&self, path: &'p Path) -> Option<(&'p str, bool, FileInfo)> {
-        let relative = path.strip_prefix(&self.dir).ok()?.to_str()?;
+        let relative = self.relative(path)?;
         let plain = relative.strip_suffix(COMPRESSED).filter(|plain| plain.ends_with(".jsonl"));
         let relative = plain.unwrap_or(relative);
         Some((relative, plain.is_some(), self.harness.classify(relative)?))

@@ -29,6 +29,21 @@ impl LineCount {
         count
     }
 
+    /// Counts a unified diff of one or more files. A removed line that reads `-- x` is no file header inside a hunk.
+    pub(crate) fn of_diff(diff: &str) -> LineCount {
+        let (mut count, mut left) = (LineCount::default(), 0);
+        for line in diff.lines() {
+            if let Some(ranges) = line.strip_prefix("@@ ") {
+                let length = |range: &str| range.split_once(',').map_or(Some(1), |(_, length)| length.parse().ok());
+                left = ranges.split(' ').take(2).filter_map(length).map(|length: u32| i64::from(length)).sum();
+            } else if left > 0 && !line.starts_with('\\') {
+                count += LineCount::of_hunks([line]);
+                left -= if line.starts_with(['+', '-']) { 1 } else { 2 };
+            }
+        }
+        count
+    }
+
     pub(crate) fn of_replacement(old: &str, new: &str) -> LineCount {
         let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
         let kept: usize = if old.len() + new.len() > LARGEST_DIFF {

@@ -69,12 +69,19 @@ pub struct Message<'a> {
     pub images: u32,
     /// What a successful edit changed.
     pub lines: LineCount,
+    /// In a log of updates: takes the place of what the file said earlier under this key. Otherwise the first stands.
+    pub revises: bool,
 }
 
 impl<'a> Message<'a> {
     pub fn new(key: Key, kind: Kind, text: impl Into<Cow<'a, str>>) -> Message<'a> {
         let (text, lines) = (text.into(), LineCount::default());
-        Message { key, kind, text, tool: None, call_id: None, failed: false, images: 0, lines }
+        Message { key, kind, text, tool: None, call_id: None, failed: false, images: 0, lines, revises: false }
+    }
+
+    /// `None` for blank text, which is no message.
+    pub fn said(key: Key, kind: Kind, text: impl Into<Cow<'a, str>>) -> Option<Message<'a>> {
+        Some(Message::new(key, kind, text)).filter(|message| !message.text.trim().is_empty())
     }
 
     pub fn into_owned(self) -> Message<'static> {
@@ -185,6 +192,27 @@ pub enum Fact {
     PointsInto(String),
     /// Sessions that share a landmark may hold copies of each other's messages.
     Landmark(Key),
+    /// The session's folder is known only by this name: a hash, a slug or a folder that a side file explains.
+    FolderAlias(String),
+    /// What a [`Fact::FolderAlias`] stands for. The record needs no session.
+    AliasOf {
+        alias: String,
+        folder: String,
+    },
+    /// The session's files do not tell this figure.
+    Unrecorded(Figure),
+    /// This session's message with the key `call` gave a subagent its task.
+    Assigns {
+        call: Key,
+        subagent: String,
+    },
+}
+
+/// The numbers are bits that the catalogue stores. Tokens are unknown wherever a model replied and no usage is recorded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Figure {
+    ToolCalls = 1,
+    Lines = 2,
 }
 
 /// Where a session began.
@@ -193,6 +221,12 @@ pub struct Start {
     pub cwd: Option<String>,
     pub branch: Option<String>,
     pub remote: Option<String>,
+}
+
+impl Fact {
+    pub fn started_in(cwd: impl Into<String>) -> Fact {
+        Fact::Start(Start { cwd: Some(cwd.into()), ..Start::default() })
+    }
 }
 
 /// A higher rank wins, and within a rank the later title.

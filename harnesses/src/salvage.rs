@@ -1,6 +1,7 @@
 //! Gets what can be had from a record's raw bytes, however damaged.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
@@ -49,6 +50,24 @@ pub fn read_record(parser: &mut dyn Parser, bytes: &[u8], accept: &mut dyn FnMut
             Some(Damage::Broken(describe(&error)))
         }
     }
+}
+
+/// Where the records are in a file that is read whole.
+pub fn records_in(parser: &mut dyn Parser, bytes: &[u8]) -> Result<Vec<Range<usize>>, Damage> {
+    let text = simdutf8::basic::from_utf8(bytes).map(Cow::Borrowed).unwrap_or_else(|_| {
+        // One byte for one, so that offsets stay true.
+        bytes.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), "?".repeat(chunk.invalid().len()))).collect()
+    });
+    let body = text.trim_start_matches('\u{feff}');
+    if body.trim().is_empty() {
+        return Ok(Vec::new());
+    }
+    let pieces = parser.split(body).map_err(|error| Damage::Broken(describe(&error)))?;
+    let range = |piece: &str| {
+        let start = piece.as_ptr().addr() - text.as_ptr().addr();
+        start..start + piece.len()
+    };
+    Ok(pieces.into_iter().map(range).collect())
 }
 
 /// Decodes the `part`th message of a record, counted as [`read_record`] passes them on.

@@ -7,6 +7,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Key;
+
 /// A file with this ending is the file without it, compressed.
 pub const COMPRESSED: &str = ".zst";
 
@@ -29,6 +31,14 @@ impl Fingerprint {
             modified: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
             changed: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
             inode: metadata.ino(),
+        }
+    }
+
+    /// Makes it move with another file too. That one's change time is left out, as SQLite moves it on opening a log.
+    pub(crate) fn include(&mut self, companion: &Path) {
+        if let Some(other) = companion.metadata().ok().filter(|found| found.len() > 0).map(|found| Self::of(&found)) {
+            self.inode = Key(self.inode as i64).nth(other.size).nth(other.modified as u64).0 as u64;
+            self.modified = self.modified.max(other.modified);
         }
     }
 

@@ -21,7 +21,9 @@ pub fn followed_homes(settings: &Settings) -> Result<Vec<Home>, UnknownSource> {
 
 /// The homes of these sources, selected or not.
 pub fn homes_of(harnesses: &[&'static dyn Harness], settings: &Settings) -> Result<Vec<Home>, UnknownSource> {
-    let usual = harnesses.iter().filter_map(|&harness| Some(Ok(Home { harness, dir: harness.default_home()? })));
+    let usual = harnesses
+        .iter()
+        .flat_map(|&harness| harness.default_homes().into_iter().map(move |dir| Ok(Home { harness, dir })));
     let extra =
         settings.extra_homes.iter().map(|extra| Ok(Home { harness: named(&extra.source)?, dir: extra.dir.clone() }));
     let mut homes = Vec::new();

@@ -136,6 +136,7 @@ impl Ledger {
             Fact::PointsInto(other) => {
                 db.run("UPDATE sessions SET points_into = ?1 WHERE id = ?2 AND native_id != ?1", params![other, session])?;
             }
+            Fact::FolderAlias(_) | Fact::AliasOf { .. } | Fact::Unrecorded(_) | Fact::Assigns { .. } => {}
             Fact::Landmark(key) => {
                 if family::add_landmark(db, session, *key)? {
                     let joined = family::of(db, session)?;

@@ -51,7 +51,7 @@ impl OpenFile {
         match layout {
             Layout::Lines => {}
             Layout::Whole => row.checkpoint = Default::default(),
-            Layout::Opaque => row.checkpoint.parsed = row.version.length,
+            Layout::Opaque | Layout::Store => row.checkpoint.parsed = row.version.length,
         }
         let is_newest = versions::next_number(db, row.file)? == row.version.number + 1;
         if is_newest && row.checkpoint.parsed == 0 {
@@ -92,7 +92,7 @@ impl OpenFile {
         let consumed = match self.layout {
             Layout::Lines => self.parse_lines(searched, &mut batch, hand),
             Layout::Whole if !self.row.checkpoint.skipping => self.parse_whole(&mut batch, hand),
-            Layout::Whole | Layout::Opaque => self.buffer.len(),
+            Layout::Whole | Layout::Opaque | Layout::Store => self.buffer.len(),
         };
         self.store(consumed, hand)?;
         self.buffer.drain(..consumed);

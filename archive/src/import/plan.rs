@@ -44,7 +44,7 @@ impl Planned {
     pub(super) fn raw_copy(&self) -> Option<Planned> {
         let (relative, name) =
             (format!("{}{COMPRESSED}", self.file.relative), format!("{}{COMPRESSED}", self.file.info.name));
-        let info = FileInfo { name, layout: Layout::Opaque, session: None };
+        let info = FileInfo::new(name, Layout::Opaque);
         let file = SourceFile { relative, compressed: false, info, fingerprint: self.file.fingerprint };
         self.file.compressed.then(|| Planned { home: Arc::clone(&self.home), file, ..*self })
     }

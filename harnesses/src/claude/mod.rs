@@ -9,11 +9,12 @@ mod transcript;
 
 use std::path::PathBuf;
 
-use crate::{FileInfo, Harness, Layout, Parser, SessionName, StateError};
+use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, SessionName, StateError, places};
 use side_files::SideFile;
 use transcript::Transcript;
 
 const HOME_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+const HISTORY: &str = "history.jsonl";
 
 pub struct Claude;
 
@@ -30,8 +31,8 @@ impl Harness for Claude {
         "Claude Code"
     }
 
-    fn default_home(&self) -> Option<PathBuf> {
-        crate::folder_from_env(HOME_VARIABLE, ".claude")
+    fn default_homes(&self) -> Vec<PathBuf> {
+        places::from_env(HOME_VARIABLE).or_else(|| places::in_home(".claude")).into_iter().collect()
     }
 
     fn home_variables(&self) -> &'static [&'static str] {
@@ -51,7 +52,7 @@ impl Harness for Claude {
             Place::Title(id) | Place::ToolOutput(id, _) => (Layout::Whole, Some(SessionName::new(id))),
             Place::Other(id) => (Layout::Opaque, id.map(SessionName::new)),
         };
-        Some(FileInfo { name: name.to_owned(), layout, session })
+        Some(FileInfo { session, is_shared: relative == HISTORY, ..FileInfo::new(name, layout) })
     }
 
     fn parser(&self, relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
@@ -63,8 +64,27 @@ impl Harness for Claude {
         })
     }
 
-    fn parser_version(&self) -> u32 {
-        1
+    fn folder_aliases(&self, folder: &str) -> Vec<String> {
+        vec![folder.replace(|c: char| !c.is_ascii_alphanumeric(), "-")]
+    }
+
+    fn memories(&self) -> &'static [Memory] {
+        &[
+            Memory::InHome("CLAUDE.md"),
+            Memory::InHome("rules/**/*.md"),
+            Memory::InHome("agent-memory/**/*"),
+            Memory::ByAlias { under: "projects", files: "memory/**/*" },
+            Memory::InProject("CLAUDE.md"),
+            Memory::InProject("CLAUDE.local.md"),
+            Memory::InProject(".claude/CLAUDE.md"),
+            Memory::InProject(".claude/rules/**/*.md"),
+            Memory::InProject(".claude/agent-memory/**/*"),
+            Memory::InProject(".claude/agent-memory-local/**/*"),
+        ]
+    }
+
+    fn resume(&self, native_id: &str, _relative: &str) -> Option<Resume> {
+        Some(Resume::new(["claude", "--resume", native_id]).with_home_in(HOME_VARIABLE))
     }
 }
 
@@ -86,7 +106,7 @@ enum Place<'a> {
 
 /// The file's lasting name and its part in a session. The name leaves out the project, as transcripts move between them.
 fn locate(relative: &str) -> Option<(&str, Place<'_>)> {
-    if relative == "history.jsonl" {
+    if relative == HISTORY {
         return Some((relative, Place::Other(None)));
     }
     let with_project = relative.strip_prefix("projects/")?;

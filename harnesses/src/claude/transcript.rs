@@ -35,7 +35,7 @@ struct State {
 
 impl Transcript {
     pub fn of_session(id: &str, state: Option<&[u8]>) -> Result<Transcript, StateError> {
-        let state = state.map(postcard::from_bytes).transpose()?.unwrap_or_default();
+        let state = crate::load_state(state)?;
         Ok(Transcript { id: id.to_owned(), is_subagent: false, state })
     }
 

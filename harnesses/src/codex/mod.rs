@@ -10,7 +10,7 @@ mod usage;
 
 use std::path::PathBuf;
 
-use crate::{FileInfo, Harness, Layout, Parser, SessionName, StateError};
+use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, SessionName, StateError, places};
 
 const HOME_VARIABLE: &str = "CODEX_HOME";
 const FOLDERS: [&str; 2] = ["sessions", "archived_sessions"];
@@ -32,8 +32,8 @@ impl Harness for Codex {
         "Codex"
     }
 
-    fn default_home(&self) -> Option<PathBuf> {
-        crate::folder_from_env(HOME_VARIABLE, ".codex")
+    fn default_homes(&self) -> Vec<PathBuf> {
+        places::from_env(HOME_VARIABLE).or_else(|| places::in_home(".codex")).into_iter().collect()
     }
 
     fn home_variables(&self) -> &'static [&'static str] {
@@ -60,18 +60,29 @@ impl Harness for Codex {
                 is_rollout.then(|| (name, Layout::Lines, Some(SessionName::new(thread_id(name)))))?
             }
         };
-        Some(FileInfo { name: name.to_owned(), layout, session })
+        Some(FileInfo { is_shared: session.is_none(), session, ..FileInfo::new(name, layout) })
     }
 
     fn parser(&self, relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
         Ok(match relative {
             TITLES => Box::new(titles::Titles),
-            _ => Box::new(state.map(postcard::from_bytes::<rollout::Rollout>).transpose()?.unwrap_or_default()),
+            _ => Box::new(crate::load_state::<rollout::Rollout>(state)?),
         })
     }
 
-    fn parser_version(&self) -> u32 {
-        1
+    fn memories(&self) -> &'static [Memory] {
+        &[
+            Memory::InHome("AGENTS.md"),
+            Memory::InHome("AGENTS.override.md"),
+            Memory::InHome("memories/**/*"),
+            Memory::Except("phase2_workspace_diff.md"),
+            Memory::InProject("AGENTS.md"),
+            Memory::InProject("AGENTS.override.md"),
+        ]
+    }
+
+    fn resume(&self, native_id: &str, _relative: &str) -> Option<Resume> {
+        Some(Resume::new(["codex", "resume", native_id]).with_home_in(HOME_VARIABLE))
     }
 }
 

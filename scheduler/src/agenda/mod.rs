@@ -69,8 +69,9 @@ impl Agenda {
 
     pub fn written(&mut self, path: &Path, now: Now) {
         for source in &mut self.sources {
+            let path = source.home.written_through(path);
             if let Some(info) = source.home.classify(path) {
-                let window = match source.home.harness.writing(&info) {
+                let window = match info.writing {
                     Writing::Appends => self.settings.append,
                     Writing::Rewrites => self.settings.rewrite,
                     Writing::Database => self.settings.database,

@@ -48,7 +48,7 @@ pub fn edit_sources(paths: &Paths) -> anyhow::Result<()> {
 
 fn ask_sources(settings: &Settings) -> anyhow::Result<Change> {
     for (number, harness) in (1..).zip(hansard_harnesses::all()) {
-        let found = if harness.default_home().is_some_and(|home| home.is_dir()) { "found" } else { "not found" };
+        let found = if harness.default_homes().iter().any(|home| home.is_dir()) { "found" } else { "not found" };
         writeln!(stderr(), "{number:>3}  {:<12} {:<20} {found}", harness.name(), harness.label())?;
     }
     let current = shown(Key::named(SOURCES)?.get(settings).as_ref());

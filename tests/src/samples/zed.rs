@@ -1,0 +1,3 @@
+use super::Sample;
+
+pub const SAMPLES: &[Sample] = &[];
