@@ -70,7 +70,7 @@ pub fn remake_derived(folders: &Folders, truth: &Truth) -> Result<()> {
     let db = catalogue::create(&workshop.catalogue())?;
     add_unknown_packs(folders, &db, catalogue::open_for_reading(&folders.catalogue()).ok().as_ref())?;
     catalogue::folders::save(&db, &truth.folders()?)?;
-    for harness in hansard_harnesses::all() {
+    for harness in hansard_harnesses::every() {
         Mark::Parser { source: harness.name() }.set(&db, harness.parser_version().into())?;
     }
     catalogue::finish_creating(db)?;

@@ -212,7 +212,7 @@ fn identity(folders: &Folders) -> Option<u64> {
 
 fn mark_changed_parsers(db: &Connection, start: Start) -> Result<()> {
     let transaction = db.unchecked_transaction()?;
-    for harness in hansard_harnesses::all() {
+    for harness in hansard_harnesses::every() {
         let (mark, current) = (Mark::Parser { source: harness.name() }, u64::from(harness.parser_version()));
         match mark.get(db)? {
             used if used > current => return Err(Error::NewerCatalogue),

@@ -98,8 +98,17 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
-pub fn tokens(tokens: &Tokens) -> String {
+/// Stands for a figure that the agent does not record.
+pub const UNKNOWN: &str = "unknown";
+
+pub fn tokens(tokens: Option<Tokens>) -> String {
+    let Some(tokens) = tokens else { return UNKNOWN.to_owned() };
     let [input, read, written, output] = [tokens.input, tokens.cache_read, tokens.cache_write, tokens.output]
         .map(|count| indicatif::HumanCount(count as u64));
     format!("{input} input, {read} cache read, {written} cache write, {output} output")
+}
+
+pub fn lines(added: Option<u64>, removed: Option<u64>) -> String {
+    let counts = added.map(indicatif::HumanCount).zip(removed.map(indicatif::HumanCount));
+    counts.map_or(UNKNOWN.to_owned(), |(added, removed)| format!("+{added} -{removed}"))
 }

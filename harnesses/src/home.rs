@@ -6,7 +6,7 @@ use std::{fmt, fs, io};
 use walkdir::WalkDir;
 
 use crate::source::COMPRESSED;
-use crate::{FileInfo, Fingerprint, Harness, Layout, SourceReader};
+use crate::{FileInfo, Fingerprint, Harness, Layout, RowsPath, SourceReader};
 
 /// A folder in which an agent keeps its data, such as `~/.claude`.
 #[derive(Clone)]
@@ -100,10 +100,13 @@ impl Home {
         self.identify(path).map(|(_, _, info)| info)
     }
 
-    /// The file that a write to `path` changes: the database, for its log.
-    pub fn written_through<'p>(&self, path: &'p Path) -> &'p Path {
-        let database = path.to_str().and_then(|path| path.strip_suffix("-wal")).map(Path::new);
-        database.filter(|path| self.classify(path).is_some_and(|info| info.layout == Layout::Store)).unwrap_or(path)
+    /// The agent's file that stands for `path`: a database for its log and its exported rows, else the path itself.
+    pub fn main_file(&self, path: &Path) -> PathBuf {
+        let store = self.relative(path).and_then(|relative| {
+            let store = relative.strip_suffix("-wal").or_else(|| Some(RowsPath::parse(relative)?.store))?;
+            (self.harness.classify(store)?.layout == Layout::Store).then_some(store)
+        });
+        store.map_or_else(|| path.to_owned(), |store| self.dir.join(store))
     }
 
     pub fn path(&self, file: &SourceFile) -> PathBuf {

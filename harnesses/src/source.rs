@@ -49,18 +49,31 @@ impl Fingerprint {
 
 /// The bytes of a file as they were when it was opened; later appends are left for the next reader.
 pub struct SourceReader {
-    file: File,
-    decoder: Option<zstd::Decoder<'static, io::BufReader<File>>>,
+    input: Input,
     fingerprint: Fingerprint,
     position: u64,
+}
+
+enum Input {
+    Plain(File),
+    Compressed(File, zstd::Decoder<'static, io::BufReader<File>>),
+    Made(io::Cursor<Vec<u8>>),
 }
 
 impl SourceReader {
     pub fn open(path: &Path, compressed: bool) -> io::Result<SourceReader> {
         let file = File::open(path)?;
         let fingerprint = Fingerprint::of(&file.metadata()?);
-        let decoder = compressed.then(|| zstd::Decoder::new(file.try_clone()?)).transpose()?;
-        Ok(SourceReader { file, decoder, fingerprint, position: 0 })
+        let input = match compressed {
+            true => Input::Compressed(file.try_clone()?, zstd::Decoder::new(file)?),
+            false => Input::Plain(file),
+        };
+        Ok(SourceReader { input, fingerprint, position: 0 })
+    }
+
+    /// For what is archived in another form than it has on disk.
+    pub fn of_bytes(bytes: Vec<u8>, fingerprint: Fingerprint) -> SourceReader {
+        SourceReader { input: Input::Made(io::Cursor::new(bytes)), fingerprint, position: 0 }
     }
 
     pub fn fingerprint(&self) -> Fingerprint {
@@ -69,27 +82,29 @@ impl SourceReader {
 
     /// Costs as much as reading that far when the file is compressed.
     pub fn seek_to(&mut self, position: u64) -> io::Result<()> {
-        if position == self.position {
-            return Ok(());
+        match &mut self.input {
+            _ if position == self.position => {}
+            Input::Plain(file) => self.position = file.seek(SeekFrom::Start(position))?,
+            Input::Made(bytes) => self.position = bytes.seek(SeekFrom::Start(position))?,
+            Input::Compressed(file, decoder) => {
+                if position < self.position {
+                    self.position = file.seek(SeekFrom::Start(0))?;
+                    *decoder = zstd::Decoder::new(file.try_clone()?)?;
+                }
+                let ahead = position - self.position;
+                io::copy(&mut self.take(ahead), &mut io::sink())?;
+            }
         }
-        if self.decoder.is_none() {
-            self.position = self.file.seek(SeekFrom::Start(position))?;
-            return Ok(());
-        }
-        if position < self.position {
-            self.position = self.file.seek(SeekFrom::Start(0))?;
-            self.decoder = Some(zstd::Decoder::new(self.file.try_clone()?)?);
-        }
-        let ahead = position - self.position;
-        io::copy(&mut self.take(ahead), &mut io::sink()).map(drop)
+        Ok(())
     }
 }
 
 impl Read for SourceReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = match &mut self.decoder {
-            Some(decoder) => decoder.read(buffer)?,
-            None => (&self.file).take(self.fingerprint.size.saturating_sub(self.position)).read(buffer)?,
+        let read = match &mut self.input {
+            Input::Plain(file) => file.take(self.fingerprint.size.saturating_sub(self.position)).read(buffer)?,
+            Input::Compressed(_, decoder) => decoder.read(buffer)?,
+            Input::Made(bytes) => bytes.read(buffer)?,
         };
         self.position += read as u64;
         Ok(read)

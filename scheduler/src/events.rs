@@ -61,6 +61,10 @@ impl Events {
 
     /// Watches whichever of a home's folders exist now. Also returns whether any of them is newly watched.
     pub fn cover(&mut self, home: &Home, now: Now) -> (Coverage, bool) {
+        // Most agents are not installed, and they are looked for every few seconds.
+        if !self.is_watched(&home.dir) && identity(&home.dir).is_none() {
+            return (Coverage::Missing, false);
+        }
         self.distrusted.retain(|_, (_, until)| now.awake < *until);
         let wanted = home.folders().map(|folder| (folder, RecursiveMode::Recursive));
         let mut is_new = false;

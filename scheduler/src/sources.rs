@@ -33,6 +33,7 @@ pub fn homes_of(harnesses: &[&'static dyn Harness], settings: &Settings) -> Resu
             homes.push(home);
         }
     }
+    homes.sort_by_key(|home| harnesses.iter().position(|harness| harness.name() == home.harness.name()));
     Ok(homes)
 }
 

@@ -1,6 +1,7 @@
 //! End-to-end tests of the real `hansard` binary, with a module for each topic.
 
 mod commands;
+mod contract;
 mod corpus;
 mod faults;
 mod importing;

@@ -1,6 +1,7 @@
 //! A scratch home in which programs see none of the developer's sessions, settings or keys.
 
 use std::ffi::OsStr;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs, thread};
@@ -152,6 +153,23 @@ impl Sandbox {
     #[track_caller]
     pub fn stats(&self) -> Stats {
         self.run(&["stats", "--json"]).json()
+    }
+
+    /// Hansard's own files that hold a text, as they are or in any zstd frame in them.
+    pub fn places_that_hold(&self, text: &str) -> Vec<PathBuf> {
+        let holds = |bytes: &[u8]| memchr::memmem::find(bytes, text.as_bytes()).is_some();
+        let files = walkdir::WalkDir::new(&self.hansard_home).into_iter().flatten();
+        let found = files.filter(|entry| entry.file_type().is_file()).filter(|entry| {
+            let bytes = fs::read(entry.path()).unwrap_or_default();
+            let mut frames = memchr::memmem::find_iter(&bytes, b"\x28\xb5\x2f\xfd").map(|start| {
+                let mut frame = Vec::new();
+                let decoder = zstd::Decoder::new(&bytes[start..]).expect("a decoder can be made");
+                let _ = decoder.single_frame().read_to_end(&mut frame);
+                frame
+            });
+            holds(&bytes) || frames.any(|frame| holds(&frame))
+        });
+        found.map(walkdir::DirEntry::into_path).collect()
     }
 
     /// The jobs that have not finished.

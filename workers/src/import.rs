@@ -36,9 +36,10 @@ pub fn run(import: &Import, workshop: &mut Workshop, pulse: &Pulse) -> Result<Re
     // Each file that failed goes on as a job of its own, so that only it backs off.
     for failure in outcome.failures {
         tracing::warn!("{}: {}", failure.path.display(), failure.error);
-        if let Some(home) = homes.iter().find(|home| home.classify(&failure.path).is_some()) {
+        if let Some(home) = homes.iter().find(|home| home.classify(&home.main_file(&failure.path)).is_some()) {
             let root = SourceRoot { source: home.harness.name().to_owned(), dir: home.dir.clone() };
-            let alone = Import { roots: vec![root], scope: Scope::Files(vec![failure.path]), explicit: false };
+            let scope = Scope::Files(vec![home.main_file(&failure.path)]);
+            let alone = Import { roots: vec![root], scope, explicit: false };
             workshop.queue.push(&Job::Import(alone), Priority::Routine)?;
         }
     }

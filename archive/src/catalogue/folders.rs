@@ -56,3 +56,8 @@ pub fn known(db: &Connection) -> Result<Vec<(String, Repository)>> {
         Ok((row.get(0)?, Repository { root: row.get(1)?, remote: row.get(2)? }))
     })
 }
+
+/// Every folder that a session ran in, and every repository's main checkout.
+pub fn all(db: &Connection) -> Result<Vec<String>> {
+    db.column("SELECT path FROM folders UNION SELECT root FROM folders WHERE root IS NOT NULL", [])
+}

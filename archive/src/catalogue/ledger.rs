@@ -7,13 +7,18 @@ use hansard_harnesses::{Fact, Key, Kind, LineCount, SessionName, Start, Tokens};
 use rusqlite::{Connection, params};
 
 use super::family::{self, FamilyId, Rows};
+use super::ranks::{self, Standing};
 use super::tally::{self, Counted, TOKEN_COLUMNS, Tally, tokens_at};
-use super::{FileId, SessionId, Sql, VersionId, backlog, folders};
+use super::versions::VersionRow;
+use super::{FileId, SessionId, Sql, VersionId, aliases, backlog, folders};
 use crate::git::remote_name;
 use crate::{Result, mask};
 
 /// The longest title that is kept, in characters.
 const LONGEST_TITLE: usize = 200;
+
+const INSERT_MESSAGE: &str = "INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+const REPLACE_MESSAGE: &str = "REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
 /// Where a record is.
 #[derive(Clone, Copy)]
@@ -33,10 +38,12 @@ pub struct MessageRow {
     pub digest: i16,
     pub lines: LineCount,
     pub opening: Option<String>,
+    pub revises: bool,
 }
 
 pub struct RequestRow {
     pub key: Key,
+    pub version: VersionId,
     pub time: Option<i64>,
     pub model: String,
     pub tokens: Tokens,
@@ -71,7 +78,8 @@ pub struct Ledger {
     touched: BTreeMap<SessionId, Touched>,
     models: HashMap<String, i64>,
     /// The folders of new sessions, where git may know more than the catalogue.
-    pub new_folders: BTreeSet<String>,
+    new_folders: BTreeSet<String>,
+    has_new_places: bool,
 }
 
 impl Ledger {
@@ -106,6 +114,28 @@ impl Ledger {
         self.touched.get_mut(&session).expect("ids come from `session`")
     }
 
+    /// Returns whether the messages and usage of a file of this rank count for the session.
+    pub fn admits(&mut self, db: &Connection, session: SessionId, rank: u8, has_messages: bool) -> Result<bool> {
+        let standing = ranks::contest(db, session, rank, has_messages)?;
+        if standing == Standing::Displaces {
+            self.touch(session).replaced = Replaced::Text;
+        }
+        Ok(standing != Standing::Outranked)
+    }
+
+    pub fn add_alias(&mut self, db: &Connection, said_by: &VersionRow, alias: &str, folder: &str) -> Result<()> {
+        self.has_new_places = true;
+        aliases::add(db, said_by, alias, folder)
+    }
+
+    /// The folders that git should be asked about, once sessions that waited for their folder have been given it.
+    pub fn settle_folders(&mut self, db: &Connection) -> Result<BTreeSet<String>> {
+        if self.has_new_places {
+            self.new_folders.extend(aliases::resolve(db)?);
+        }
+        Ok(std::mem::take(&mut self.new_folders))
+    }
+
     /// Notes the earliest time of any record, conversation or not.
     pub fn opened(&mut self, session: SessionId, time: Option<i64>) {
         let touched = self.touch(session);
@@ -116,7 +146,7 @@ impl Ledger {
         &mut self,
         db: &Connection,
         session: SessionId,
-        version: VersionId,
+        (version, rank): (VersionId, u8),
         time: Option<i64>,
         fact: &Fact,
     ) -> Result<()> {
@@ -136,7 +166,13 @@ impl Ledger {
             Fact::PointsInto(other) => {
                 db.run("UPDATE sessions SET points_into = ?1 WHERE id = ?2 AND native_id != ?1", params![other, session])?;
             }
-            Fact::FolderAlias(_) | Fact::AliasOf { .. } | Fact::Unrecorded(_) | Fact::Assigns { .. } => {}
+            Fact::FolderAlias(alias) => {
+                self.has_new_places |= db.run("UPDATE sessions SET alias = ?1 WHERE id = ?2 AND cwd IS NULL", params![alias, session])? > 0;
+            }
+            Fact::Unrecorded(figure) => {
+                db.run("INSERT OR IGNORE INTO unrecorded VALUES (?, ?, ?)", params![session, rank, *figure as u8])?;
+            }
+            Fact::AliasOf { .. } | Fact::Assigns { .. } => {}
             Fact::Landmark(key) => {
                 if family::add_landmark(db, session, *key)? {
                     let joined = family::of(db, session)?;
@@ -153,12 +189,14 @@ impl Ledger {
     fn add_start(&mut self, db: &Connection, session: SessionId, time: Option<i64>, start: &Start) -> Result<()> {
         let remote = start.remote.as_deref().map(remote_name);
         db.run(
-            "UPDATE sessions SET cwd = coalesce(iif(?2 < start_at, ?3, NULL), cwd, ?3),
+            "UPDATE sessions SET cwd = coalesce(iif(?2 < start_at OR cwd_by_alias, ?3, NULL), cwd, ?3),
+                 cwd_by_alias = cwd_by_alias AND ?3 IS NULL,
                  branch = coalesce(iif(?2 < start_at, ?4, NULL), branch, ?4),
                  remote = coalesce(iif(?2 < start_at, ?5, NULL), remote, ?5),
                  start_at = coalesce(min(start_at, ?2), start_at, ?2) WHERE id = ?1",
             params![session, time, start.cwd, start.branch, remote],
         )?;
+        self.has_new_places |= start.cwd.is_some();
         if let Some(cwd) = &start.cwd
             && folders::note(db, cwd, remote.as_deref())?
         {
@@ -173,13 +211,7 @@ impl Ledger {
         let owned = !self.is_copy(db, session, Rows::Messages, key)?;
         let touched = self.touch(session);
         touched.tally.listed |= kind != Kind::Title;
-        if !write_message(
-            db,
-            "INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            session,
-            row,
-            owned,
-        )? {
+        if !write_message(db, INSERT_MESSAGE, session, row, owned, None)? {
             touched.replaced = touched.replaced.max(replace_message(db, session, row)?);
             return Ok(false);
         }
@@ -215,23 +247,25 @@ impl Ledger {
                     cache_write,
                     cache_write_1h,
                     output,
-                    owned
+                    owned,
+                    row.version
                 ],
             )
         };
         let mut owned = !self.is_copy(db, session, Rows::Requests, row.key)?;
         let touched = self.touch(session);
-        if write("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", owned)? == 1 {
+        if write("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", owned)? == 1 {
             touched.has_copies |= !owned;
         } else {
             let sql = format!(
-                "SELECT owned, model, {TOKEN_COLUMNS} FROM requests WHERE session = ? AND key = ? AND output < ?"
+                "SELECT owned, model, {TOKEN_COLUMNS} FROM requests WHERE session = ? AND key = ? AND (output, version) < (?, ?)"
             );
-            let partial =
-                db.first(&sql, [session, row.key.0, output], |row| Ok((row.get(0)?, row.get(1)?, tokens_at(row, 2)?)))?;
+            let partial = db.first(&sql, [session, row.key.0, output, row.version], |row| {
+                Ok((row.get(0)?, row.get(1)?, tokens_at(row, 2)?))
+            })?;
             let Some((was_owned, old_model, old_tokens)) = partial else { return Ok(()) };
             owned = was_owned;
-            write("REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", owned)?;
+            write("REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", owned)?;
             if owned {
                 touched.tally.add_request(old_model, old_tokens, -1);
             }
@@ -295,8 +329,15 @@ impl Ledger {
     }
 }
 
-fn write_message(db: &Connection, sql: &str, session: SessionId, row: &MessageRow, owned: bool) -> Result<bool> {
-    let MessageRow { key, place: Place { version, start, length }, part, kind, time, digest, lines, opening } = row;
+fn write_message(
+    db: &Connection,
+    sql: &str,
+    session: SessionId,
+    row: &MessageRow,
+    owned: bool,
+    first_start: Option<u64>,
+) -> Result<bool> {
+    let MessageRow { key, place: Place { version, start, length }, part, kind, time, digest, lines, opening, .. } = row;
     let values = params![
         session,
         key.0,
@@ -310,22 +351,31 @@ fn write_message(db: &Connection, sql: &str, session: SessionId, row: &MessageRo
         lines.added,
         lines.removed,
         owned,
-        opening
+        opening,
+        first_start
     ];
     Ok(db.run(sql, values)? == 1)
 }
 
 /// Of two sightings of a message the later version's is kept, so that a session reads in that version's order.
+/// A revision within a version keeps the place of the first sighting in that order.
 fn replace_message(db: &Connection, session: SessionId, row: &MessageRow) -> Result<Replaced> {
-    let sql = "SELECT version, start, length, digest, owned FROM messages WHERE session = ? AND key = ?";
-    let stored: Option<(VersionId, u64, u64, i16, bool)> = db.first(sql, [session, row.key.0], |row| row.try_into())?;
-    let Some((version, start, length, digest, owned)) = stored else { return Ok(Replaced::Nothing) };
-    let has_grown = (version, start) == (row.place.version, row.place.start) && length < row.place.length;
-    if !has_grown && version >= row.place.version || row.kind == Kind::Title {
+    let sql = "SELECT version, start, length, digest, added, removed, owned, coalesce(first_start, start)
+        FROM messages WHERE session = ? AND key = ?";
+    let stored: Option<(_, _, _, i16, _, _, _, _)> = db.first(sql, [session, row.key.0], |row| row.try_into())?;
+    let Some((version, start, length, digest, added, removed, owned, first_start)) = stored else {
+        return Ok(Replaced::Nothing);
+    };
+    let Place { version: new_version, start: new_start, length: new_length } = row.place;
+    let is_same_text = row.digest == digest;
+    let has_grown = (new_version, new_start) == (version, start) && new_length > length;
+    let is_revised = row.revises && new_version == version && new_start > start;
+    let is_changed = has_grown || is_revised && !(is_same_text && row.lines == LineCount { added, removed });
+    if !is_changed && new_version <= version {
         return Ok(Replaced::Nothing);
     }
-    write_message(db, "REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", session, row, owned)?;
-    Ok(if has_grown || digest != row.digest { Replaced::Text } else { Replaced::Place })
+    write_message(db, REPLACE_MESSAGE, session, row, owned, is_revised.then_some(first_start))?;
+    Ok(if has_grown && row.kind != Kind::Title || !is_same_text { Replaced::Text } else { Replaced::Place })
 }
 
 fn earliest(one: Option<i64>, other: Option<i64>) -> Option<i64> {

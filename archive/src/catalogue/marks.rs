@@ -10,6 +10,10 @@ pub enum Mark<'a> {
     FilesLeft,
     /// Set once a home has been imported whole.
     FirstPass { source: &'a str, home: &'a str },
+    /// A hash of a store's fingerprint, from when all of its conversations were last found archived.
+    Store { path: &'a str },
+    /// How many of a store's conversations routine passes have yet to compare in full since it changed.
+    ToCompare { path: &'a str },
     /// The last pack that an unfinished check of all packs has done.
     Verified,
     /// The version of the parser that made a source's rows.
@@ -22,6 +26,8 @@ impl Mark<'_> {
             Mark::FilesLeft => "files left".to_owned(),
             Mark::Verified => "verified".to_owned(),
             Mark::FirstPass { source, home } => format!("first pass {source} {home}"),
+            Mark::Store { path } => format!("store {path}"),
+            Mark::ToCompare { path } => format!("to compare {path}"),
             Mark::Parser { source } => format!("parser {source}"),
         }
     }

@@ -1,5 +1,6 @@
 //! The catalogue: a SQLite database of everything derived from the originals, apart from their text.
 
+pub mod aliases;
 pub mod backlog;
 pub mod contents;
 pub mod family;
@@ -8,6 +9,7 @@ pub mod ledger;
 pub mod marks;
 pub mod packs;
 pub mod problems;
+pub mod ranks;
 pub mod reset;
 pub mod tally;
 pub mod versions;
@@ -23,7 +25,7 @@ use crate::{Error, Result};
 
 const SCHEMA: &str = include_str!("schema.sql");
 /// Raised when the schema, the index's fields, the tokenizer or the masking changes. Derived data is then remade.
-const DERIVED_VERSION: u32 = 1;
+const DERIVED_VERSION: u32 = 2;
 
 pub type SessionId = i64;
 pub type VersionId = i64;

@@ -58,9 +58,10 @@ fn file(db: &Connection, file: FileId) -> Result<()> {
         db.run("DELETE FROM messages WHERE session = ? AND kind != ?", [session, Kind::Title as i64])?;
         db.run("DELETE FROM requests WHERE session = ?", [session])?;
         db.run(
-            "UPDATE sessions SET unsettled = family IS NOT NULL, start_at = NULL, cwd = NULL WHERE id = ?",
+            "UPDATE sessions SET unsettled = family IS NOT NULL, start_at = NULL, cwd = NULL, rank = 0 WHERE id = ?",
             [session],
         )?;
+        db.run("DELETE FROM unrecorded WHERE session = ?", [session])?;
         tally::recount(db, session)?;
         backlog::redo(db, session)?;
         files.extend(db.column::<FileId>("SELECT file FROM session_files WHERE session = ?", [session])?);

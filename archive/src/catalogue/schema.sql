@@ -7,12 +7,14 @@ CREATE INDEX chunks_by_pack ON chunks (pack);
 CREATE TABLE extents (version INTEGER, start INTEGER, pack INTEGER, length INTEGER, hash BLOB, within INTEGER,
     PRIMARY KEY (version, start, pack)) WITHOUT ROWID;
 CREATE INDEX extents_by_pack ON extents (pack);
+CREATE INDEX extents_by_hash ON extents (hash);
 CREATE TABLE files (id INTEGER PRIMARY KEY, source TEXT, name TEXT, UNIQUE (source, name));
 CREATE TABLE versions (id INTEGER PRIMARY KEY, file INTEGER, number INTEGER, home TEXT, relative TEXT,
     base INTEGER, shared INTEGER, length INTEGER,
     size INTEGER, modified INTEGER, changed INTEGER, inode INTEGER, whole INTEGER,
     parsed INTEGER DEFAULT 0, lines INTEGER DEFAULT 0, skipping INTEGER DEFAULT 0, messages INTEGER DEFAULT 0, state BLOB,
-    pending INTEGER DEFAULT 1, stale INTEGER DEFAULT 0, UNIQUE (file, number));
+    pending INTEGER DEFAULT 1, stale INTEGER DEFAULT 0, store TEXT, rank INTEGER DEFAULT 0, UNIQUE (file, number));
+CREATE INDEX versions_by_home ON versions (home, store);
 CREATE INDEX pending_versions ON versions (modified) WHERE pending;
 CREATE INDEX stale_versions ON versions (modified) WHERE stale;
 
@@ -23,7 +25,7 @@ CREATE TABLE sessions (id INTEGER PRIMARY KEY, public_id TEXT UNIQUE, source TEX
     tool_calls INTEGER DEFAULT 0, added INTEGER DEFAULT 0, removed INTEGER DEFAULT 0,
     parent TEXT, relation INTEGER, copied_from TEXT, points_into TEXT,
     family INTEGER, diverged_at INTEGER, unsettled INTEGER DEFAULT 0,
-    cwd TEXT, branch TEXT, remote TEXT, start_at INTEGER,
+    cwd TEXT, branch TEXT, remote TEXT, start_at INTEGER, alias TEXT, cwd_by_alias INTEGER, rank INTEGER DEFAULT 0,
     title TEXT, title_rank INTEGER DEFAULT 0, title_version INTEGER DEFAULT 0,
     opening TEXT, opening_time INTEGER, opening_start INTEGER, last_key INTEGER, last_start INTEGER);
 CREATE INDEX sessions_by_native_id ON sessions (native_id);
@@ -31,18 +33,24 @@ CREATE INDEX sessions_by_time ON sessions (updated_at);
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 CREATE INDEX sessions_by_family ON sessions (family) WHERE family IS NOT NULL;
 CREATE INDEX unsettled_sessions ON sessions (family) WHERE unsettled;
+CREATE INDEX sessions_without_folder ON sessions (source, alias) WHERE alias IS NOT NULL AND cwd IS NULL;
 CREATE TABLE session_files (session INTEGER, file INTEGER, PRIMARY KEY (session, file)) WITHOUT ROWID;
 CREATE INDEX sessions_by_file ON session_files (file);
 CREATE TABLE messages (session INTEGER, key INTEGER, version INTEGER, start INTEGER, length INTEGER, part INTEGER,
     kind INTEGER, time INTEGER, digest INTEGER, added INTEGER, removed INTEGER, owned INTEGER, opening TEXT,
-    PRIMARY KEY (session, key)) WITHOUT ROWID;
+    first_start INTEGER, PRIMARY KEY (session, key)) WITHOUT ROWID;
 CREATE TABLE requests (session INTEGER, key INTEGER, time INTEGER, model INTEGER,
     input INTEGER, cache_read INTEGER, cache_write INTEGER, cache_write_1h INTEGER, output INTEGER, owned INTEGER,
-    PRIMARY KEY (session, key)) WITHOUT ROWID;
+    version INTEGER, PRIMARY KEY (session, key)) WITHOUT ROWID;
 CREATE TABLE models (id INTEGER PRIMARY KEY, name TEXT UNIQUE);
 CREATE TABLE landmarks (key INTEGER, session INTEGER, PRIMARY KEY (key, session)) WITHOUT ROWID;
 CREATE TABLE titles_at (key INTEGER PRIMARY KEY, session INTEGER, title TEXT);
 CREATE INDEX titles_by_session ON titles_at (session);
+CREATE TABLE unrecorded (session INTEGER, rank INTEGER, figure INTEGER, PRIMARY KEY (session, rank, figure))
+    WITHOUT ROWID;
+CREATE TABLE aliases (source TEXT, alias TEXT, folder TEXT, file INTEGER, version INTEGER, PRIMARY KEY (source, alias))
+    WITHOUT ROWID;
+CREATE TABLE forgotten (hash INTEGER PRIMARY KEY);
 CREATE TABLE folders (path TEXT PRIMARY KEY, root TEXT, remote TEXT, reported_remote TEXT, waiting INTEGER)
     WITHOUT ROWID;
 

@@ -1,6 +1,8 @@
 //! Files, their versions, and how far each has been parsed.
 
-use hansard_harnesses::Fingerprint;
+use std::collections::HashMap;
+
+use hansard_harnesses::{Fingerprint, RowsPath};
 use rusqlite::{Connection, Row, params};
 
 use super::{FileId, Sql, VersionId};
@@ -55,7 +57,7 @@ fn read(row: &Row) -> rusqlite::Result<VersionRow> {
     Ok(VersionRow { id: row.get(0)?, file: row.get(1)?, version, checkpoint })
 }
 
-pub fn fingerprint_at(row: &Row, first: usize) -> rusqlite::Result<Fingerprint> {
+fn fingerprint_at(row: &Row, first: usize) -> rusqlite::Result<Fingerprint> {
     let inode = row.get::<_, i64>(first + 3)? as u64;
     Ok(Fingerprint { size: row.get(first)?, modified: row.get(first + 1)?, changed: row.get(first + 2)?, inode })
 }
@@ -82,6 +84,23 @@ pub fn pending(db: &Connection) -> Result<Vec<(VersionId, FileId, u64)>> {
     db.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))
 }
 
+/// The newest version at a path.
+pub struct Known {
+    pub fingerprint: Fingerprint,
+    pub length: u64,
+    pub whole: bool,
+}
+
+/// By their paths: the files of a home, or the conversations of one of its stores.
+pub fn known(db: &Connection, source: &str, home: &str, store: Option<&str>) -> Result<HashMap<String, Known>> {
+    let sql = "SELECT relative, size, modified, changed, inode, length, whole FROM versions v
+        CROSS JOIN files f ON f.id = v.file WHERE home = ? AND store = ? AND source = ? ORDER BY v.id";
+    let rows = db.all(sql, [home, store.unwrap_or_default(), source], |row| {
+        Ok((row.get(0)?, Known { fingerprint: fingerprint_at(row, 1)?, length: row.get(5)?, whole: row.get(6)? }))
+    })?;
+    Ok(rows.into_iter().collect())
+}
+
 pub fn any_pending(db: &Connection) -> Result<bool> {
     db.any("SELECT 1 FROM versions WHERE pending", [])
 }
@@ -103,12 +122,13 @@ pub fn next_number(db: &Connection, file: FileId) -> Result<u32> {
 pub fn save(db: &Connection, file: FileId, version: &Version) -> Result<VersionId> {
     let Version { number, home, relative, base, shared, length, fingerprint, whole, .. } = version;
     let Fingerprint { size, modified, changed, inode } = *fingerprint;
+    let store = RowsPath::parse(relative).map_or("", |rows| rows.store);
     db.run(
-        "INSERT INTO versions (file, number, home, relative, base, shared, length, size, modified, changed, inode, whole)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
+        "INSERT INTO versions (file, number, home, relative, base, shared, length, size, modified, changed, inode, whole, store)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
          ON CONFLICT DO UPDATE SET pending = pending OR ?7 > length,
              length = ?7, size = ?8, modified = ?9, changed = ?10, inode = ?11, whole = ?12 WHERE ?7 >= length",
-        params![file, number, home, relative, base, shared, length, size, modified, changed, inode as i64, whole],
+        params![file, number, home, relative, base, shared, length, size, modified, changed, inode as i64, whole, store],
     )?;
     db.value("SELECT id FROM versions WHERE file = ? AND number = ?", params![file, number])?.ok_or(Error::NoCatalogue)
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use hansard_harnesses::{Fact, Key, Kind, Record, SessionName};
+use hansard_harnesses::{Fact, FileInfo, Key, Kind, Record, SessionName};
 
 use super::shared::Shared;
 use crate::catalogue::ledger::{MessageRow, Place, RequestRow, one_line};
@@ -57,8 +57,17 @@ impl Batch {
             } else {
                 (message.key, time)
             };
-            let row =
-                MessageRow { key, place, part: *part, kind: message.kind, time, digest, lines: message.lines, opening };
+            let row = MessageRow {
+                key,
+                place,
+                part: *part,
+                kind: message.kind,
+                time,
+                digest,
+                lines: message.lines,
+                opening,
+                revises: message.revises,
+            };
             batch.messages.push((row, text));
             *part += 1;
         }
@@ -71,6 +80,7 @@ impl Batch {
             {
                 batch.requests.push(RequestRow {
                     key: usage.key,
+                    version: place.version,
                     time,
                     model: usage.model.into_owned(),
                     tokens: usage.tokens,
@@ -88,13 +98,18 @@ impl Batch {
         self,
         shared: &mut Shared,
         row: &VersionRow,
-        own: Option<&SessionName>,
+        info: &FileInfo,
         seen: &mut Vec<SessionId>,
     ) -> Result<Vec<Document>> {
         let Shared { db, ledger, .. } = shared;
         let mut documents = Vec::new();
         for (name, mut batch) in self.sessions {
-            let Some(name) = name.as_ref().or(own) else { continue };
+            for (_, fact) in &batch.facts {
+                if let Fact::AliasOf { alias, folder } = fact {
+                    ledger.add_alias(db, row, alias, folder)?;
+                }
+            }
+            let Some(name) = name.as_ref().or(info.session.as_ref()) else { continue };
             let has_messages = batch.messages.iter().any(|(message, _)| message.kind != Kind::Title);
             let session = ledger.session(db, &row.version.source, name, has_messages.then_some(row.file))?;
             if has_messages && !seen.contains(&session) {
@@ -102,7 +117,13 @@ impl Batch {
             }
             ledger.opened(session, batch.opened_at);
             // Facts go first, as they tell whose messages may be copies.
-            batch.facts.iter().try_for_each(|(time, fact)| ledger.add_fact(db, session, row.id, *time, fact))?;
+            for (time, fact) in &batch.facts {
+                ledger.add_fact(db, session, (row.id, info.rank), *time, fact)?;
+            }
+            if !ledger.admits(db, session, info.rank, has_messages)? {
+                batch.messages.retain(|(message, _)| message.kind == Kind::Title);
+                batch.requests.clear();
+            }
             for (message, text) in batch.messages.drain(..) {
                 if ledger.add_message(db, session, &message)? {
                     let time = message.time.unwrap_or(row.version.fingerprint.modified_ms());

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::ops::Range;
 
-use hansard_harnesses::{Kind, Layout, Parser, SessionName, SourceReader, is_complete, read_record};
+use hansard_harnesses::{FileInfo, Kind, Layout, Parser, SourceReader, is_complete, read_record, records_in};
 use rusqlite::Connection;
 
 use super::Planned;
@@ -13,7 +13,7 @@ use super::slice::Hand;
 use crate::catalogue::contents::BLOCK;
 use crate::catalogue::ledger::Place;
 use crate::catalogue::versions::{self, VersionRow};
-use crate::catalogue::{SessionId, packs, problems};
+use crate::catalogue::{SessionId, packs, problems, ranks};
 use crate::originals::{Chunker, VersionPart};
 use crate::{Error, Result};
 
@@ -24,9 +24,9 @@ pub struct OpenFile {
     pub row: VersionRow,
     pub sessions: Vec<SessionId>,
     source: Option<(SourceReader, Box<Planned>)>,
-    layout: Layout,
-    own_session: Option<SessionName>,
-    parser: Box<dyn Parser>,
+    info: FileInfo,
+    /// `None` for a file that is only kept.
+    parser: Option<Box<dyn Parser>>,
     /// The version's bytes from the checkpoint on, as far as they have been read.
     buffer: Vec<u8>,
     chunker: Chunker,
@@ -46,9 +46,10 @@ impl OpenFile {
 
     pub fn from_archive(mut row: VersionRow, db: &Connection) -> Result<OpenFile> {
         let harness = hansard_harnesses::named(&row.version.source)?;
-        let info = harness.classify(&row.version.relative);
-        let (layout, own_session) = info.map_or((Layout::Opaque, None), |info| (info.layout, info.session));
-        match layout {
+        let info = harness.describe(&row.version.relative);
+        let info = info.unwrap_or_else(|| FileInfo::new(&row.version.name, Layout::Opaque));
+        ranks::note(db, row.id, info.rank)?;
+        match info.layout {
             Layout::Lines => {}
             Layout::Whole => row.checkpoint = Default::default(),
             Layout::Opaque | Layout::Store => row.checkpoint.parsed = row.version.length,
@@ -57,14 +58,18 @@ impl OpenFile {
         if is_newest && row.checkpoint.parsed == 0 {
             problems::clear(db, row.file)?;
         }
-        let parser = harness.parser(&row.version.relative, row.checkpoint.state.as_deref())?;
+        let parser = match info.layout {
+            Layout::Lines | Layout::Whole => {
+                Some(harness.parser(&row.version.relative, row.checkpoint.state.as_deref())?)
+            }
+            Layout::Opaque | Layout::Store => None,
+        };
         let (sessions, buffer, chunker) = Default::default();
         Ok(OpenFile {
             row,
             sessions,
             source: None,
-            layout,
-            own_session,
+            info,
             parser,
             buffer,
             chunker,
@@ -89,7 +94,7 @@ impl OpenFile {
         let has_more = self.fill(hand);
         self.ended = matches!(has_more, Ok(false));
         hand.pace.advance((self.buffer.len() - searched) as u64);
-        let consumed = match self.layout {
+        let consumed = match self.info.layout {
             Layout::Lines => self.parse_lines(searched, &mut batch, hand),
             Layout::Whole if !self.row.checkpoint.skipping => self.parse_whole(&mut batch, hand),
             Layout::Whole | Layout::Opaque | Layout::Store => self.buffer.len(),
@@ -104,8 +109,7 @@ impl OpenFile {
         if !self.is_newest {
             batch.drop_problems();
         }
-        let documents =
-            batch.enter(&mut hand.access.lock(), &self.row, self.own_session.as_ref(), &mut self.sessions)?;
+        let documents = batch.enter(&mut hand.access.lock(), &self.row, &self.info, &mut self.sessions)?;
         documents.iter().for_each(|document| hand.index(document));
         has_more.map(drop)
     }
@@ -166,11 +170,19 @@ impl OpenFile {
         if !self.ended && !self.row.checkpoint.skipping {
             return 0;
         }
-        self.parse(0..self.buffer.len(), batch, hand);
+        let records = match &mut self.parser {
+            Some(parser) if !self.row.checkpoint.skipping => records_in(&mut **parser, &self.buffer),
+            _ => Ok(std::iter::once(0..self.buffer.len()).collect()),
+        };
+        match records {
+            Ok(records) => records.into_iter().for_each(|record| self.parse(record, batch, hand)),
+            Err(damage) => batch.damage.push((1, damage.to_string())),
+        }
         self.buffer.len()
     }
 
     fn parse(&mut self, range: Range<usize>, batch: &mut Batch, hand: &mut Hand) {
+        let Some(parser) = &mut self.parser else { return };
         let start = self.row.checkpoint.parsed + range.start as u64;
         let (place, line) =
             (Place { version: self.row.id, start, length: range.len() as u64 }, self.row.checkpoint.lines + 1);
@@ -186,10 +198,10 @@ impl OpenFile {
                     record.messages.iter().filter(|message| message.kind != Kind::Title).count() as u64;
                 batch.add_unknown(line, record.unknown.take());
                 if is_new {
-                    batch.add(record, self.own_session.as_ref(), place, &mut part);
+                    batch.add(record, self.info.session.as_ref(), place, &mut part);
                 }
             };
-            read_record(&mut *self.parser, &self.buffer[range], &mut accept).map(|damage| damage.to_string())
+            read_record(&mut **parser, &self.buffer[range], &mut accept).map(|damage| damage.to_string())
         };
         batch.damage.extend(damage.map(|detail| (line, detail)));
     }
@@ -208,14 +220,14 @@ impl OpenFile {
     pub fn checkpoint(&mut self, hand: &mut Hand, gave_up: bool) -> Result<()> {
         self.store(self.buffer.len(), hand)?;
         let extents = self.chunker.finish(&mut hand.access)?;
-        self.row.checkpoint.state = Some(self.parser.state());
+        self.row.checkpoint.state = self.parser.as_ref().map(|parser| parser.state());
         let mut shared = hand.access.lock();
         if !extents.is_empty() || self.is_new && !gave_up {
             self.is_new = false;
             shared.add_part(self.row.id, VersionPart { version: self.row.version.clone(), extents })?;
         }
         let super::shared::Shared { db, ledger, .. } = &mut *shared;
-        if let Some(name) = &self.own_session {
+        if let Some(name) = &self.info.session {
             ledger.session(db, &self.row.version.source, name, Some(self.row.file))?;
         }
         versions::save(db, self.row.file, &self.row.version)?;

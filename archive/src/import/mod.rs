@@ -9,6 +9,7 @@ mod plan;
 mod resume;
 mod shared;
 mod slice;
+mod stores;
 
 use std::collections::VecDeque;
 use std::ops::AddAssign;
@@ -117,6 +118,7 @@ pub fn import(writer: &mut Writer, plan: Plan, options: Options, control: &dyn C
     if outcome.finished {
         let db = &writer.db;
         catalogue::lazily(db, || {
+            plan.stores.iter().try_for_each(|store| store.remember(db, &outcome.failures))?;
             let mut homes = plan.whole_homes.iter();
             homes.try_for_each(|home| {
                 Mark::FirstPass { source: home.harness.name(), home: &portable(&home.dir) }.set(db, 1)

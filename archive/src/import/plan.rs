@@ -1,16 +1,18 @@
 //! Finds the files that differ from what is archived, by their fingerprints alone.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hansard_harnesses::{COMPRESSED, Entry, FileInfo, Fingerprint, Home, Layout, SourceFile};
+use hansard_harnesses::{COMPRESSED, Entry, FileInfo, Home, Layout, SourceFile};
 use jiff::Timestamp;
 use rusqlite::Connection;
 
 use super::Failure;
+use super::stores::Surveyed;
 use crate::catalogue::marks::Mark;
-use crate::catalogue::{Sql, problems, versions};
+use crate::catalogue::versions::{self, Known};
+use crate::catalogue::{Sql, problems};
 use crate::folders::portable;
 use crate::{Control, Result};
 
@@ -83,22 +85,20 @@ pub struct Plan {
     pub(super) whole_homes: Vec<Home>,
     /// Paths that failed before and are now gone or in order.
     pub(super) recovered: Vec<String>,
+    pub(super) stores: Vec<Surveyed>,
+    pub(super) backing_off: Vec<String>,
     interrupted: bool,
-}
-
-/// The newest version at a path.
-struct Known {
-    fingerprint: Fingerprint,
-    length: u64,
-    whole: bool,
 }
 
 impl Plan {
     pub(crate) fn make(db: &Connection, homes: &[Home], selection: &Selection, control: &dyn Control) -> Result<Plan> {
         let mut plan = Plan { is_pass: !matches!(selection, Selection::Files(_)), ..Plan::default() };
-        for home in homes {
+        if let Selection::Window { honour_backoff: true, .. } = selection {
+            plan.backing_off = problems::backing_off(db)?;
+        }
+        for home in homes.iter().filter(|home| !home.dir.try_exists().is_ok_and(|exists| !exists)) {
             match selection {
-                Selection::Files(paths) => plan.look_at(db, &Arc::new(home.clone()), paths)?,
+                Selection::Files(paths) => plan.look_at(db, &Arc::new(home.clone()), paths, control)?,
                 _ => plan.search(db, &Arc::new(home.clone()), selection, control)?,
             }
         }
@@ -129,12 +129,16 @@ impl Plan {
         self.files.iter().map(|planned| planned.bytes).sum()
     }
 
-    fn look_at(&mut self, db: &Connection, home: &Arc<Home>, paths: &[PathBuf]) -> Result<()> {
+    fn look_at(&mut self, db: &Connection, home: &Arc<Home>, paths: &[PathBuf], control: &dyn Control) -> Result<()> {
         let stored_home = portable(&home.dir);
         let first_pass = Mark::FirstPass { source: home.harness.name(), home: &stored_home };
         self.lacks_first_pass |= first_pass.get(db)? == 0 && Mark::FilesLeft.get(db)? == 0;
         for entry in paths.iter().filter(|path| path.starts_with(&home.dir)).filter_map(|path| home.entry(path)) {
             let Some(file) = self.conversation_file(entry) else { continue };
+            if file.info.layout == Layout::Store {
+                self.survey(db, home, &file, &Selection::All, control)?;
+                continue;
+            }
             let nearest = versions::nearest(db, home.harness.name(), &file.info.name, &stored_home, &file.relative)?;
             let here = nearest
                 .map(|row| row.version)
@@ -157,12 +161,8 @@ impl Plan {
         control: &dyn Control,
     ) -> Result<()> {
         let (source, stored_home) = (home.harness.name(), portable(&home.dir));
-        let known = known_files(db, source, &stored_home)?;
+        let known = versions::known(db, source, &stored_home, None)?;
         let is_first_pass = Mark::FirstPass { source, home: &stored_home }.get(db)? == 0;
-        let backing_off = match selection {
-            Selection::Window { honour_backoff: true, .. } => problems::backing_off(db)?,
-            _ => Vec::new(),
-        };
         let mut files = Vec::new();
         home.walk(&mut |entry| {
             control.progress(0, 0);
@@ -172,13 +172,14 @@ impl Plan {
         let now = Timestamp::now().as_millisecond();
         let is_recent = |file: &SourceFile| match selection {
             Selection::Since(since) => file.fingerprint.modified_ms() >= since.as_millisecond(),
+            Selection::Window { .. } if file.info.layout == Layout::Store => true,
             Selection::Window { days, .. } if !is_first_pass && !known.contains_key(&file.relative) => {
                 // An old session that was just copied here has an old modification time but a new change time.
                 file.fingerprint.modified.max(file.fingerprint.changed) / 1_000_000 >= now - i64::from(*days) * DAY_MS
             }
             _ => true,
         };
-        let has_old_files = !files.iter().all(is_recent);
+        let mut has_old_files = !files.iter().all(is_recent);
         let recent: HashSet<_> = files
             .iter()
             .filter(|file| has_old_files && is_recent(file))
@@ -192,16 +193,23 @@ impl Plan {
             {
                 Some(SkipReason::TooOld)
             } else {
-                backing_off.iter().any(|path| Path::new(path) == home.path(&file)).then_some(SkipReason::BackingOff)
+                self.is_backing_off(home, &file).then_some(SkipReason::BackingOff)
             };
+            if file.info.layout == Layout::Store && reason.is_none() {
+                has_old_files |= self.survey(db, home, &file, selection, control)?;
+                continue;
+            }
             let known = known.get(&file.relative);
             self.compare(home, file, known, reason);
         }
-        // A home that does not exist yet gets its first pass when it does.
-        if !has_old_files && home.dir.exists() {
+        if !has_old_files {
             self.whole_homes.push(Home::clone(home));
         }
         Ok(())
+    }
+
+    pub(super) fn is_backing_off(&self, home: &Home, file: &SourceFile) -> bool {
+        self.backing_off.iter().any(|path| Path::new(path) == home.path(file))
     }
 
     fn conversation_file(&mut self, entry: Entry) -> Option<SourceFile> {
@@ -224,18 +232,6 @@ impl Plan {
         let bytes = size.checked_sub(known.map_or(0, |known| known.length)).unwrap_or(size);
         self.files.push(Planned { home: Arc::clone(home), file, bytes, is_new: known.is_none() });
     }
-}
-
-fn known_files(db: &Connection, source: &str, home: &str) -> Result<HashMap<String, Known>> {
-    let sql = "SELECT relative, size, modified, changed, inode, length, whole
-        FROM versions v CROSS JOIN files f ON f.id = v.file WHERE home = ? AND source = ? ORDER BY v.id";
-    let rows = db.all(sql, [home, source], |row| {
-        Ok((
-            row.get(0)?,
-            Known { fingerprint: versions::fingerprint_at(row, 1)?, length: row.get(5)?, whole: row.get(6)? },
-        ))
-    })?;
-    Ok(rows.into_iter().collect())
 }
 
 /// The session that a file belongs to, or for a subagent's file its parent.

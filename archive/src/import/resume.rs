@@ -3,10 +3,10 @@
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
 
-use hansard_harnesses::SourceReader;
+use hansard_harnesses::{SourceReader, Writing};
 
-use super::Planned;
 use super::slice::Hand;
+use super::{Planned, stores};
 use crate::catalogue::contents::blocks;
 use crate::catalogue::versions::{self, Checkpoint, VersionRow};
 use crate::catalogue::{FileId, packs};
@@ -26,7 +26,7 @@ pub struct Resumed {
 
 /// `None` when the file has vanished.
 pub fn resume(planned: &Planned, file: FileId, hand: &mut Hand) -> Result<Option<Resumed>> {
-    let mut source = match planned.home.open(&planned.file) {
+    let mut source = match stores::read(planned, &mut hand.store) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         opened => opened.map_err(Error::Source)?,
     };
@@ -39,7 +39,9 @@ pub fn resume(planned: &Planned, file: FileId, hand: &mut Hand) -> Result<Option
     if let Some(mut row) = nearest {
         let Version { length, fingerprint: before, .. } = row.version;
         let is_here = row.version.home == home && row.version.relative == relative;
-        let has_grown = !planned.file.compressed && fingerprint.inode == before.inode && fingerprint.size > before.size;
+        let is_log = planned.file.info.writing == Writing::Appends;
+        let has_grown =
+            is_log && !planned.file.compressed && fingerprint.inode == before.inode && fingerprint.size > before.size;
         let mut agrees =
             |range: Range<u64>| Ok::<_, Error>(first_difference(&row, range.clone(), &mut source, hand)? == range.end);
         let is_append = is_here
@@ -56,6 +58,10 @@ pub fn resume(planned: &Planned, file: FileId, hand: &mut Hand) -> Result<Option
             return Ok(Some(Resumed { row, source, is_new }));
         }
         base = row.version.number;
+        // A file that is rewritten at every step would hold on to all its old versions through a chain of starts.
+        if !is_log && shared != fingerprint.size {
+            shared = 0;
+        }
     }
 
     source.seek_to(shared).map_err(Error::Source)?;

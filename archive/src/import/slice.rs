@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use hansard_harnesses::OpenStore;
+
 use super::file::OpenFile;
 use super::resume::resume;
 use super::shared::{Access, Shared};
@@ -51,6 +53,7 @@ impl<'a> Pace<'a> {
 pub struct Hand<'s, 'a> {
     pub access: Access<'s, 'a>,
     pub reader: Reader,
+    pub store: Option<OpenStore>,
     pub pace: &'s Pace<'s>,
     pub work: Work,
     segment: SegmentBuilder,
@@ -79,8 +82,17 @@ pub fn run(
         let spawn = |_| {
             let (access, reader) = (Access::new(&shared), Reader::new(&folders.originals()));
             let segment = index.new_segment(threads);
-            let mut hand =
-                Hand { access, reader, pace, work: Work::default(), segment, folders, deadline, stop: &stop };
+            let mut hand = Hand {
+                access,
+                reader,
+                store: None,
+                pace,
+                work: Work::default(),
+                segment,
+                folders,
+                deadline,
+                stop: &stop,
+            };
             let working = working.clone();
             scope.spawn(move || {
                 let result = hand.work_through_tasks();
@@ -120,10 +132,8 @@ fn commit(shared: &mut Shared, truth: &mut Truth, pace: &Pace) -> Result<Vec<i64
         shared.work.bytes_stored += pack.size;
         packs::add_with_versions(db, &pack, &shared.pack_versions)?;
     }
-    let ledger = std::mem::take(&mut shared.ledger);
-    catalogue::folders::ask_git(db, truth, ledger.new_folders.iter().cloned(), |folder| {
-        pace.control.may_enter(folder)
-    })?;
+    let mut ledger = std::mem::take(&mut shared.ledger);
+    catalogue::folders::ask_git(db, truth, ledger.settle_folders(db)?, |folder| pace.control.may_enter(folder))?;
     let stretches = ledger.close(db)?;
     family::settle_all(db, &shared.unfinished_sessions)?;
     // Open files go first, or another version of the same file could take their turn.

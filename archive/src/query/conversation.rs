@@ -27,7 +27,7 @@ impl Archive {
     /// The session's own messages in the order written, decoded as they are asked for. `reveal` leaves secrets in.
     pub fn messages(&self, session: &Session, reveal: bool) -> Result<impl Iterator<Item = Result<StoredMessage>>> {
         let sql = format!(
-            "{LOCATED} WHERE m.session = ? AND m.owned AND m.kind != ? ORDER BY f.name, v.number, m.start, m.part"
+            "{LOCATED} WHERE m.session = ? AND m.owned AND m.kind != ? ORDER BY f.name, v.number, coalesce(m.first_start, m.start), m.part"
         );
         let rows = self.db.all(&sql, [session.row, Kind::Title as i64], Located::read)?;
         let mut contents = Contents::new(&self.folders.originals());

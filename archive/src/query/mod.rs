@@ -9,9 +9,10 @@ mod stats;
 mod status;
 mod verify;
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use hansard_harnesses::Home;
+use hansard_harnesses::{Home, Key};
 use rusqlite::Connection;
 
 pub use conversation::StoredMessage;
@@ -22,6 +23,7 @@ pub use stats::{ModelTokens, SourceStats, Stats, Totals};
 pub use status::{Problem, Status};
 pub use verify::{DamagedFile, Verification};
 
+use crate::catalogue::Sql;
 use crate::folders::Folders;
 use crate::originals::list_packs;
 use crate::{Error, Plan, Result, Selection, Unattended, catalogue, index, writer};
@@ -54,6 +56,16 @@ impl Archive {
     /// What an import would do.
     pub fn plan(&self, homes: &[Home], selection: &Selection) -> Result<Plan> {
         Plan::make(&self.db, homes, selection, &Unattended)
+    }
+
+    /// The paths under their homes of a source's archived versions.
+    pub fn paths_of(&self, source: &str) -> Result<HashSet<String>> {
+        let sql = "SELECT relative FROM files f CROSS JOIN versions ON file = f.id WHERE source = ?";
+        Ok(self.db.column(sql, [source])?.into_iter().collect())
+    }
+
+    pub fn is_forgotten(&self, source: &str, native_id: &str) -> Result<bool> {
+        self.db.any("SELECT 1 FROM forgotten WHERE hash = ?", [Key::of(source).with(native_id).0])
     }
 
     /// Whether something is archived but not yet parsed or, unless that is paused, indexed.

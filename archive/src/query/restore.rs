@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
-use hansard_harnesses::{Kind, Relation, SourceReader};
+use hansard_harnesses::{Kind, PutBack, Relation, RowsPath, SourceReader};
 use serde::Serialize;
 
 use super::{Archive, Session};
@@ -14,6 +14,7 @@ use crate::catalogue::versions::{self, VersionRow};
 use crate::catalogue::{FileId, SessionId, Sql};
 use crate::error::At;
 use crate::folders::{create_private, localised};
+use crate::originals::Version;
 use crate::{Error, Result};
 
 #[derive(Debug, Serialize)]
@@ -48,6 +49,8 @@ impl Archive {
         let mut files = BTreeSet::<FileId>::new();
         for needed in self.needed_sessions(session)? {
             files.extend(self.db.column::<FileId>("SELECT file FROM session_files WHERE session = ?", [needed])?);
+            let sql = "SELECT file FROM sessions s JOIN aliases USING (source, alias) WHERE s.id = ?";
+            files.extend(self.db.value::<FileId>(sql, [needed])?);
         }
         let chosen = files.into_iter().map(|file| self.choose(file, version.filter(|_| Some(file) == transcript)));
         Ok(self.write_all(chosen.collect::<Result<_>>()?, to))
@@ -90,19 +93,39 @@ impl Archive {
     fn write_all(&self, chosen: Vec<Option<(VersionRow, Option<u32>)>>, to: Option<&Path>) -> Vec<Restored> {
         let mut contents = Contents::new(&self.folders.originals());
         let restore = |(row, fuller_version): (VersionRow, _)| {
-            let path = localised(&row.version.home, to).join(&row.version.relative);
-            let outcome =
-                self.write(&row, &path, &mut contents).unwrap_or_else(|error| RestoredAs::Failed(error.to_string()));
+            let home = localised(&row.version.home, to);
+            let file = home.join(&row.version.relative);
+            let (path, outcome) = self
+                .put(&row, &home, &mut contents)
+                .unwrap_or_else(|error| (file, RestoredAs::Failed(error.to_string())));
             Restored { path, version: row.version.number, outcome, fuller_version }
         };
         chosen.into_iter().flatten().map(restore).collect()
     }
 
-    /// The file gets today's time: with its old one, the agent's next clean-up would delete it again.
-    fn write(&self, row: &VersionRow, path: &Path, contents: &mut Contents) -> Result<RestoredAs> {
-        if !Path::new(&row.version.relative).components().all(|part| matches!(part, Component::Normal(_))) {
+    /// A conversation's rows go back into their store where that can be done, and else into a file beside it.
+    fn put(&self, row: &VersionRow, home: &Path, contents: &mut Contents) -> Result<(PathBuf, RestoredAs)> {
+        let Version { source, relative, length, .. } = &row.version;
+        if !Path::new(relative).components().all(|part| matches!(part, Component::Normal(_))) {
             return Err(Error::Damaged("its path leads out of the agent's folder".to_owned()));
         }
+        if let Some(rows) = RowsPath::parse(relative)
+            && let Some(store) = hansard_harnesses::named(source)?.store(rows.store)
+        {
+            let path = home.join(rows.store);
+            let put = store.put_back(&path, &rows.id, contents.range(&self.db, row.id, 0..*length)?);
+            match put.map_err(std::io::Error::other).at(&path)? {
+                PutBack::Written => return Ok((path, RestoredAs::Written)),
+                PutBack::AlreadyThere => return Ok((path, RestoredAs::AlreadyThere)),
+                PutBack::Impossible => {}
+            }
+        }
+        let path = home.join(relative);
+        self.write(row, &path, contents).map(|outcome| (path, outcome))
+    }
+
+    /// The file gets today's time: with its old one, the agent's next clean-up would delete it again.
+    fn write(&self, row: &VersionRow, path: &Path, contents: &mut Contents) -> Result<RestoredAs> {
         for (existing, compressed) in [(path.to_owned(), false), (path.with_added_extension("zst"), true)] {
             match SourceReader::open(&existing, compressed) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}

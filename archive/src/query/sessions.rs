@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use hansard_harnesses::{Relation, Tokens};
+use hansard_harnesses::{Figure, Relation, Tokens};
 use jiff::Timestamp;
 use rusqlite::types::Value;
 use rusqlite::{Row, params_from_iter};
@@ -15,6 +15,9 @@ use crate::{Error, Result};
 
 const FROM: &str = "FROM sessions s LEFT JOIN folders f ON f.path = s.cwd WHERE s.listed";
 const REMOTE: &str = "coalesce(s.remote, f.remote, f.reported_remote)";
+/// The bits of the figures that session `s` does not tell.
+pub(super) const UNRECORDED: &str =
+    "(SELECT coalesce(sum(DISTINCT figure), 0) FROM unrecorded u WHERE u.session = s.id AND u.rank IN (0, s.rank))";
 
 /// A session's figures are its own: without its subagents', and without what a fork inherited.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -37,9 +40,10 @@ pub struct Session {
     pub updated_at: Option<Timestamp>,
     pub messages: u64,
     pub user_messages: u64,
-    pub tool_calls: u64,
-    pub lines_added: u64,
-    pub lines_removed: u64,
+    /// These three are `None` where the agent's files do not tell.
+    pub tool_calls: Option<u64>,
+    pub lines_added: Option<u64>,
+    pub lines_removed: Option<u64>,
     /// `None` when the model replied but the agent recorded no usage.
     pub tokens: Option<Tokens>,
 }
@@ -154,7 +158,8 @@ impl Archive {
             "SELECT s.id, public_id, source, native_id, coalesce(parent, copied_from), relation, cwd, f.root, {REMOTE}, branch,
                  coalesce(title, (SELECT title FROM titles_at WHERE key = last_key),
                      (SELECT max(t.title) FROM titles_at t CROSS JOIN messages m USING (session, key) WHERE t.session = s.id), opening),
-                 coalesce(started_at, opened_at), updated_at, messages, user_messages, tool_calls, added, removed, replies
+                 coalesce(started_at, opened_at), updated_at, messages, user_messages, tool_calls, added, removed, replies,
+                 {UNRECORDED}
              {FROM} {rest}"
         );
         let mut sessions = self.db.all(&sql, params, read)?;
@@ -173,6 +178,8 @@ fn read(row: &Row) -> rusqlite::Result<Session> {
         (row.get(4)?, row.get(6)?, row.get(8)?);
     let is_subagent = row.get::<_, Option<u8>>(5)? == Some(Relation::Subagent as u8);
     let (tool_calls, replies): (u64, u64) = (row.get(15)?, row.get(18)?);
+    let unrecorded: u8 = row.get(19)?;
+    let known = |figure: Figure, count: u64| (unrecorded & figure as u8 == 0).then_some(count);
     Ok(Session {
         row: row.get(0)?,
         id: row.get(1)?,
@@ -189,9 +196,9 @@ fn read(row: &Row) -> rusqlite::Result<Session> {
         updated_at: timestamp(row.get(12)?),
         messages: row.get(13)?,
         user_messages: row.get(14)?,
-        tool_calls,
-        lines_added: row.get(16)?,
-        lines_removed: row.get(17)?,
+        tool_calls: known(Figure::ToolCalls, tool_calls),
+        lines_added: known(Figure::Lines, row.get(16)?),
+        lines_removed: known(Figure::Lines, row.get(17)?),
         tokens: (tool_calls + replies == 0).then(Tokens::default),
     })
 }

@@ -218,7 +218,7 @@ fn a_changed_parser_refreshes_in_the_background_and_only_the_watchers_release_ma
     scratch.import();
     assert_eq!(
         (scratch.archive().status().unwrap().files_to_refresh, scratch.session(transcript.id()).tool_calls),
-        (0, 4)
+        (0, Some(4))
     );
     assert_eq!(scratch.find("ranone rantwo").len(), 1);
 }

@@ -83,8 +83,8 @@ fn assert_true_figures(scratch: &Scratch, family: &[Member]) {
         let tokens = session.tokens.unwrap();
         let found = (
             session.user_messages,
-            session.tool_calls,
-            session.lines_removed,
+            session.tool_calls.unwrap(),
+            session.lines_removed.unwrap(),
             tokens.output as u64,
             tokens.cache_read as u64,
         );
@@ -100,7 +100,7 @@ fn assert_true_figures(scratch: &Scratch, family: &[Member]) {
         assert_eq!(scratch.find(&member.word), [member.id.as_str()]);
     }
     let outputs: u64 = family.iter().map(|member| member.truth.tokens.output).sum();
-    assert_eq!(scratch.archive().stats(&[]).unwrap().totals.tokens.output as u64, outputs);
+    assert_eq!(scratch.archive().stats(&[]).unwrap().totals.tokens.unwrap().output as u64, outputs);
 }
 
 proptest! {

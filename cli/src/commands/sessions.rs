@@ -62,7 +62,7 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
             session.source.clone(),
             shortened(session.project.as_deref().and_then(|project| project.rsplit('/').next()).unwrap_or("-"), 24),
             session.user_messages.to_string(),
-            format!("+{} -{}", session.lines_added, session.lines_removed),
+            crate::output::lines(session.lines_added, session.lines_removed),
             format!("{mark}{}", shortened(session.title.as_deref().unwrap_or_default(), 60)),
         ]
     });

@@ -42,7 +42,11 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
 /// What is known of a session, as labelled lines.
 pub fn details(archive: &Archive, session: &Session) -> anyhow::Result<Vec<(&'static str, String)>> {
     let relation = |session: &Session| if session.relation == Some(Relation::Subagent) { "Subagent" } else { "Fork" };
-    let (prompts, calls) = (counted(session.user_messages, "prompt"), counted(session.tool_calls, "tool call"));
+    let work = [
+        Some(counted(session.user_messages, "prompt")),
+        session.tool_calls.map(|calls| counted(calls, "tool call")),
+        session.lines_added.map(|_| format!("{} lines", output::lines(session.lines_added, session.lines_removed))),
+    ];
     let known = [
         ("Id", Some(format!("{} ({} {})", session.id, session.source, session.native_id))),
         (
@@ -58,13 +62,13 @@ pub fn details(archive: &Archive, session: &Session) -> anyhow::Result<Vec<(&'st
         ("Remote", session.git_remote.clone()),
         ("Branch", session.git_branch.clone()),
         ("Time", Some(format!("{} to {}", local_minute(session.started_at), local_minute(session.updated_at)))),
-        ("Work", Some(format!("{prompts}, {calls}, +{} -{} lines", session.lines_added, session.lines_removed))),
+        ("Work", Some(work.into_iter().flatten().collect::<Vec<_>>().join(", "))),
     ];
     let mut lines: Vec<_> = known.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
     for used in archive.tokens_by_model(session)? {
         lines.push((
             "Tokens",
-            format!("{}: {}", used.model.as_deref().unwrap_or("unknown model"), output::tokens(&used.tokens)),
+            format!("{}: {}", used.model.as_deref().unwrap_or("unknown model"), output::tokens(Some(used.tokens))),
         ));
     }
     for child in archive.children(session)? {

@@ -27,9 +27,13 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let totals = &stats.totals;
     writeln!(stdout(), "Sessions       {}", HumanCount(totals.sessions))?;
     writeln!(stdout(), "User messages  {}", HumanCount(totals.user_messages))?;
-    writeln!(stdout(), "Tool calls     {}", HumanCount(totals.tool_calls))?;
-    writeln!(stdout(), "Lines          +{} -{}", HumanCount(totals.lines_added), HumanCount(totals.lines_removed))?;
-    writeln!(stdout(), "Tokens         {}", output::tokens(&totals.tokens))?;
+    writeln!(
+        stdout(),
+        "Tool calls     {}",
+        totals.tool_calls.map_or(output::UNKNOWN.to_owned(), |calls| HumanCount(calls).to_string())
+    )?;
+    writeln!(stdout(), "Lines          {}", output::lines(totals.lines_added, totals.lines_removed))?;
+    writeln!(stdout(), "Tokens         {}", output::tokens(totals.tokens))?;
     let mut rows = Vec::new();
     for source in &stats.sources {
         for used in &source.models {

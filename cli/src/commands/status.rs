@@ -132,12 +132,12 @@ fn lines(report: &Report) -> Vec<(&'static str, String)> {
         },
     ));
     lines.extend(archive.last_activity.map(|time| ("Last activity", local_minute(Some(time)))));
-    for source in &report.sources {
-        let state = if source.found { "" } else { " (not there)" };
-        lines.push((
-            source.source,
-            format!("{}, {}{state}", counted(source.sessions, "session"), source.folder.display()),
-        ));
+    for homes in report.sources.chunk_by(|one, next| one.source == next.source) {
+        let found: Vec<_> = homes.iter().filter(|home| home.found).map(|home| home.folder.to_string_lossy()).collect();
+        let place = if found.is_empty() { "not on this machine".to_owned() } else { found.join(" and ") };
+        if homes[0].sessions > 0 || !found.is_empty() {
+            lines.push((homes[0].source, format!("{}, {place}", counted(homes[0].sessions, "session"))));
+        }
     }
     let behind = counted(archive.sessions_to_index, "session");
     lines.push((

@@ -69,7 +69,7 @@ impl Agenda {
 
     pub fn written(&mut self, path: &Path, now: Now) {
         for source in &mut self.sources {
-            let path = source.home.written_through(path);
+            let path = &source.home.main_file(path);
             if let Some(info) = source.home.classify(path) {
                 let window = match info.writing {
                     Writing::Appends => self.settings.append,

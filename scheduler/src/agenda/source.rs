@@ -100,7 +100,7 @@ impl Source {
         let seen = self.seen.as_mut();
         let changed = seen.map(|seen| {
             let has_changed =
-                |path: &&PathBuf| path.metadata().is_ok_and(|found| note(seen, path, Fingerprint::of(&found)));
+                |path: &&PathBuf| matches!(self.home.entry(path), Some(Entry::File(file)) if note(seen, path, file.fingerprint));
             self.recent.keys().filter(has_changed).cloned().collect()
         });
         changed.unwrap_or_default()
