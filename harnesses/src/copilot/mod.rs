@@ -1,8 +1,19 @@
-//! Not read yet.
+//! GitHub Copilot CLI. Checked against 1.0.102.
+
+mod events;
+mod records;
+#[cfg(test)]
+mod tests;
+mod usage;
+mod workspace;
 
 use std::path::PathBuf;
 
-use crate::{FileInfo, Harness, Parser, StateError};
+use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, places};
+
+const HOME_VARIABLE: &str = "COPILOT_HOME";
+const SESSIONS: &str = "session-state";
+const WORKSPACE: &str = "workspace.yaml";
 
 pub struct Copilot;
 
@@ -11,23 +22,63 @@ impl Harness for Copilot {
         "copilot"
     }
 
+    fn aliases(&self) -> &'static [&'static str] {
+        &["copilot-cli"]
+    }
+
     fn label(&self) -> &'static str {
-        "copilot"
+        "GitHub Copilot CLI"
     }
 
     fn default_homes(&self) -> Vec<PathBuf> {
-        Vec::new()
+        places::from_env(HOME_VARIABLE).or_else(|| places::in_home(".copilot")).into_iter().collect()
+    }
+
+    fn home_variables(&self) -> &'static [&'static str] {
+        &[HOME_VARIABLE]
     }
 
     fn folders(&self) -> &'static [&'static str] {
-        &[]
+        &[SESSIONS]
     }
 
-    fn classify(&self, _: &str) -> Option<FileInfo> {
-        None
+    fn skips(&self, relative: &str) -> bool {
+        relative.split('/').nth(2).is_some_and(|folder| folder != "checkpoints")
     }
 
-    fn parser(&self, _: &str, _: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
-        unreachable!("no file is accepted")
+    fn classify(&self, relative: &str) -> Option<FileInfo> {
+        let name = relative.strip_prefix(SESSIONS)?.strip_prefix('/')?;
+        let (id, layout) = match name.split('/').collect::<Vec<_>>()[..] {
+            [flat] => (flat.strip_suffix(".jsonl")?, Layout::Lines),
+            [id, "events.jsonl"] => (id, Layout::Lines),
+            [id, WORKSPACE] => (id, Layout::Whole),
+            [id, "checkpoints", file] if file.ends_with(".md") => (id, Layout::Opaque),
+            _ => return None,
+        };
+        (!id.is_empty() && !id.starts_with('.')).then(|| FileInfo::new(name, layout).of(id))
+    }
+
+    fn parser(&self, relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
+        if relative.ends_with(WORKSPACE) {
+            return Ok(Box::new(workspace::Workspace));
+        }
+        let session = self.classify(relative).and_then(|info| info.session).unwrap_or_default();
+        Ok(Box::new(events::Events::new(session.native_id, state)?))
+    }
+
+    fn memories(&self) -> &'static [Memory] {
+        &[
+            Memory::InHome("copilot-instructions.md"),
+            Memory::InHome("instructions/**/*.instructions.md"),
+            Memory::InProject("AGENTS.md"),
+            Memory::InProject(".github/copilot-instructions.md"),
+            Memory::InProject(".github/instructions/**/*.instructions.md"),
+        ]
+    }
+
+    /// A subagent's events are in its parent's file, and it cannot be resumed.
+    fn resume(&self, native_id: &str, relative: &str) -> Option<Resume> {
+        let is_own = self.classify(relative)?.session?.native_id == native_id;
+        is_own.then(|| Resume::new(["copilot", "--resume", native_id]).with_home_in(HOME_VARIABLE))
     }
 }

@@ -1,8 +1,22 @@
-//! Not read yet.
+//! Gemini CLI. Checked against 0.72.0 and 0.27.4.
+
+mod chat;
+pub mod parts;
+mod records;
+#[cfg(test)]
+mod tests;
+mod tools;
+mod typed;
 
 use std::path::PathBuf;
 
-use crate::{FileInfo, Harness, Parser, StateError};
+use sha2::{Digest, Sha256};
+
+use crate::{Fact, FileInfo, Harness, Layout, Memory, Parser, Record, Resume, StateError, places};
+
+/// Stands in for the user's home folder, not for `.gemini`.
+const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
+const PROJECT_ROOT: &str = ".project_root";
 
 pub struct Gemini;
 
@@ -11,23 +25,94 @@ impl Harness for Gemini {
         "gemini"
     }
 
+    fn aliases(&self) -> &'static [&'static str] {
+        &["gemini-cli"]
+    }
+
     fn label(&self) -> &'static str {
-        "gemini"
+        "Gemini CLI"
     }
 
     fn default_homes(&self) -> Vec<PathBuf> {
-        Vec::new()
+        places::from_env(HOME_VARIABLE).or_else(std::env::home_dir).iter().map(|home| home.join(".gemini")).collect()
     }
 
+    fn home_variables(&self) -> &'static [&'static str] {
+        &[HOME_VARIABLE]
+    }
+
+    /// The rest of the home is shared with Antigravity.
     fn folders(&self) -> &'static [&'static str] {
-        &[]
+        &["tmp"]
     }
 
-    fn classify(&self, _: &str) -> Option<FileInfo> {
-        None
+    fn skips(&self, relative: &str) -> bool {
+        relative.split('/').nth(2).is_some_and(|folder| folder != "chats")
     }
 
-    fn parser(&self, _: &str, _: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
-        unreachable!("no file is accepted")
+    fn classify(&self, relative: &str) -> Option<FileInfo> {
+        let (_, inside) = in_project(relative)?;
+        if inside == PROJECT_ROOT {
+            return Some(FileInfo::new(relative, Layout::Whole));
+        }
+        // An upgrade copies a project's folder under another name, so that is no part of a chat's.
+        let name = inside.strip_prefix("chats/")?;
+        let (stem, ending) = name.rsplit('/').next()?.split_once('.')?;
+        let layout = match ending {
+            _ if stem.is_empty() || !stem.starts_with("session-") && !name.contains('/') => return None,
+            "json" => Layout::Whole,
+            _ if ending == "jsonl" || ending.starts_with("jsonl.unreadable-") => Layout::Lines,
+            _ => return None,
+        };
+        Some(FileInfo::new(name, layout))
+    }
+
+    fn parser(&self, relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
+        let (project, inside) = in_project(relative).unwrap_or_default();
+        Ok(match inside.strip_prefix("chats/") {
+            Some(name) => Box::new(chat::Chat::new(project, name, state)?),
+            None => Box::new(ProjectRoot { project: project.to_owned() }),
+        })
+    }
+
+    fn folder_aliases(&self, folder: &str) -> Vec<String> {
+        vec![project_hash(folder)]
+    }
+
+    fn memories(&self) -> &'static [Memory] {
+        &[
+            Memory::InHome("GEMINI.md"),
+            Memory::ByAlias { under: "tmp", files: "memory/**/*" },
+            Memory::InProject("GEMINI.md"),
+        ]
+    }
+
+    fn resume(&self, native_id: &str, relative: &str) -> Option<Resume> {
+        let is_subagent = relative.split('/').count() > 4;
+        (!is_subagent).then(|| Resume::new(["gemini", "--resume", native_id]))
+    }
+}
+
+/// The name of a project's folder, and the path under it.
+fn in_project(relative: &str) -> Option<(&str, &str)> {
+    relative.strip_prefix("tmp/")?.split_once('/')
+}
+
+fn project_hash(folder: &str) -> String {
+    hex::encode(Sha256::digest(folder))
+}
+
+/// The only file that spells out a project's path.
+struct ProjectRoot {
+    project: String,
+}
+
+impl Parser for ProjectRoot {
+    fn parse<'a>(&mut self, raw: &'a str) -> Result<Record<'a>, serde_json::Error> {
+        let folder = raw.trim();
+        // Chats go by the hash, as two homes may give one short name to different projects. Memories go by the name.
+        let aliases = [project_hash(folder), self.project.clone()];
+        let facts = aliases.map(|alias| Fact::AliasOf { alias, folder: folder.to_owned() }).into();
+        Ok(Record { facts, ..Record::default() })
     }
 }

@@ -1,0 +1,60 @@
+//! Counts tokens from each request's record, or in releases that write none, from the totals at each shutdown.
+
+use serde::{Deserialize, Serialize};
+
+use super::records::{Counts, Data};
+use crate::json::Object;
+use crate::{Key, Tokens, Usage};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Meter {
+    has_records: bool,
+    /// By model, as of the last shutdown: input, cache reads, cache writes and output.
+    totals: Vec<(Key, [i64; 4])>,
+    /// What the replies since then say that they cost.
+    output_since: i64,
+}
+
+pub fn of_request<'a>(key: Key, counts: Object<'a, Counts<'a>>) -> Option<Usage<'a>> {
+    let counts = counts.object()?;
+    let tokens = counts.tokens();
+    (tokens != Tokens::default()).then(|| Usage { key, model: counts.model.text().unwrap_or_default(), tokens })
+}
+
+impl Meter {
+    pub fn record<'a>(&mut self, key: Key, data: Data<'a>) -> Option<Usage<'a>> {
+        self.has_records = true;
+        of_request(key, data.usage)
+    }
+
+    pub fn note_reply(&mut self, output: i64) {
+        self.output_since = self.output_since.saturating_add(output);
+    }
+
+    /// What was used since the last shutdown.
+    pub fn shutdown<'a>(&mut self, key: Key, data: Data<'a>) -> Vec<Usage<'a>> {
+        let metrics = data.model_metrics.object().filter(|_| !self.has_records).map_or(Vec::new(), |all| all.0);
+        let counted = metrics.into_iter().filter_map(|(model, metrics)| {
+            let Tokens { input, cache_read, cache_write, output, .. } = metrics.object()?.usage.object()?.tokens();
+            Some((model.text()?, [input, cache_read, cache_write, output]))
+        });
+        let now: Vec<_> = counted.collect();
+        if now.is_empty() {
+            return Vec::new();
+        }
+        let totals = now.iter().map(|(model, counts)| (Key::of(model), *counts)).collect();
+        let mut before = std::mem::replace(&mut self.totals, totals);
+        // Totals that are too small to cover both the earlier ones and the replies since began again on resuming.
+        let output = |totals: &[(Key, [i64; 4])]| totals.iter().map(|(_, [.., output])| output).sum::<i64>();
+        if output(&self.totals) - output(&before) < std::mem::take(&mut self.output_since) {
+            before.clear();
+        }
+        let used = now.into_iter().map(|(model, counts)| {
+            let earlier = before.iter().find(|(known, _)| *known == Key::of(&model)).map_or([0; 4], |(_, then)| *then);
+            let [input, cache_read, cache_write, output] = std::array::from_fn(|at| (counts[at] - earlier[at]).max(0));
+            let tokens = Tokens { input, cache_read, cache_write, cache_write_1h: 0, output };
+            Usage { key: key.with(&model), model, tokens }
+        });
+        used.filter(|usage| usage.tokens != Tokens::default()).collect()
+    }
+}
