@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::text::{Asker, asked_lines, is_edit};
+use super::edits::{asked_lines, is_edit};
+use super::text::Asker;
 use crate::json::{self, Arguments, Field, Object};
 use crate::{Fact, Figure, Key, Kind, LineCount, Message, Record};
 

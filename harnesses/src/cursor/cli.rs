@@ -5,12 +5,12 @@ use serde::de::Error;
 use serde::{Deserialize, Serialize};
 
 use super::cli_store::message_in;
+use super::edits::Edits;
 use super::table_of;
-use super::text::{Asker, asked_lines, is_edit, sent_at, typed, unredacted};
+use super::text::{Asker, sent_at, typed, unredacted};
 use crate::json::{self, Arguments, Blocks, Field, Object, tagged};
-use crate::lines::OpenEdits;
 use crate::store::Row;
-use crate::{Fact, Figure, Key, Kind, Message, Parser, Record, Relation, StateError, TitleRank};
+use crate::{Fact, Key, Kind, Message, Parser, Record, Relation, StateError, TitleRank};
 
 /// The name of a conversation that has none.
 const UNTITLED: &str = "New Agent";
@@ -24,9 +24,7 @@ pub struct CliRows {
 struct State {
     started: bool,
     asker: Asker,
-    /// Edits whose calls tell their size, and those whose calls do not.
-    edits: OpenEdits,
-    unsized_edits: OpenEdits,
+    edits: Edits,
 }
 
 #[derive(Default, Deserialize)]
@@ -122,10 +120,7 @@ impl CliRows {
                 for (block, index) in content.into_iter().zip(0..) {
                     let call_id = block.tool_call_id.string().unwrap_or_else(|| body.function_call_id.str().to_owned());
                     let text = block.text.text().unwrap_or_else(|| block.result.readable().into());
-                    let lines = self.state.edits.close(&call_id).filter(|_| !failed).unwrap_or_default();
-                    if self.state.unsized_edits.close(&call_id).is_some() && !failed {
-                        record.facts.push(Fact::Unrecorded(Figure::Lines));
-                    }
+                    let lines = self.state.edits.note_result(&call_id, failed, &mut record.facts);
                     let (tool, call_id) = (block.name.text(), Some(call_id.into()));
                     let result = Message::new(key.nth(index), Kind::ToolResult, text);
                     record.messages.push(Message { tool, call_id, failed, lines, ..result });
@@ -168,11 +163,7 @@ impl CliRows {
     }
 
     fn call(&mut self, key: Key, tool: &str, id: &str, input: &Arguments) -> Message<'static> {
-        match is_edit(tool).then(|| asked_lines(input)) {
-            Some(Some(lines)) => self.state.edits.open(id, lines),
-            Some(None) => self.state.unsized_edits.open(id, Default::default()),
-            None => {}
-        }
+        self.state.edits.note_call(tool, id, input);
         let (tool, call_id) = (Some(tool.to_owned().into()), Some(id.to_owned().into()));
         Message { tool, call_id, ..Message::new(key, Kind::ToolCall, input.readable()) }
     }

@@ -43,7 +43,8 @@ fn fields(mut rest: &[u8]) -> impl Iterator<Item = (u64, Value<'_>)> {
     })
 }
 
-fn varint(rest: &mut &[u8]) -> Option<u64> {
+/// Takes a number off the front, as from a packed list.
+pub fn varint(rest: &mut &[u8]) -> Option<u64> {
     let length = rest.iter().take(10).position(|byte| byte & 0x80 == 0)? + 1;
     Some(rest.split_off(..length)?.iter().rev().fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f)))
 }

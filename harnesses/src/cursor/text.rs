@@ -1,31 +1,15 @@
-//! What Cursor's three forms share: the wrapping of a prompt, and the arguments of edit tools.
+//! Takes off what Cursor wraps around a prompt or a reply.
 
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
-use crate::json::{Arguments, tagged};
-use crate::{Kind, LineCount};
+use crate::Kind;
+use crate::json::tagged;
 
 /// How messages start that have the user's role but that nobody typed.
 const INJECTED: [&str; 6] =
     ["<user_info>", "<system_reminder>", "<system_notification>", "<rules>", "<attached_files>", "<additional_data>"];
-const EDIT_TOOLS: [&str; 14] = [
-    "ApplyPatch",
-    "Delete",
-    "Edit",
-    "EditNotebook",
-    "MultiEdit",
-    "StrReplace",
-    "Write",
-    "apply_patch",
-    "delete_file",
-    "edit_file",
-    "edit_file_v2",
-    "edit_notebook",
-    "search_replace",
-    "write",
-];
 
 /// Whoever writes in the user's role.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -70,25 +54,4 @@ pub fn sent_at(text: &str) -> Option<i64> {
 /// A reply without the placeholder that stands for withheld reasoning.
 pub fn unredacted(text: &str) -> &str {
     text.trim().trim_end_matches("[REDACTED]").trim_end()
-}
-
-pub fn is_edit(tool: &str) -> bool {
-    EDIT_TOOLS.contains(&tool)
-}
-
-/// The lines that an edit asks to change, where its arguments tell.
-pub fn asked_lines(input: &Arguments) -> Option<LineCount> {
-    if let Some(edits) = input.get("edits") {
-        return edits.items().iter().try_fold(LineCount::default(), |mut sum, edit| {
-            sum += asked_lines(edit)?;
-            Some(sum)
-        });
-    }
-    if let Some(patch) = [input.0.str(), input.str("patch")].into_iter().find(|patch| patch.starts_with("*** Begin")) {
-        return (!patch.contains("\n*** Delete File:")).then(|| LineCount::of_hunks(patch.lines()));
-    }
-    match (input.get("new_string"), input.get("contents")) {
-        (Some(new), _) => Some(LineCount::of_replacement(input.str("old_string"), new.0.str())),
-        (None, contents) => Some(LineCount::of_new_file(contents?.0.str())),
-    }
 }
