@@ -1,8 +1,20 @@
-//! Not read yet.
+//! Google Antigravity: the `agy` CLI, the app and the IDE. It publishes no schema.
+
+mod side_files;
+#[cfg(test)]
+mod tests;
+mod text;
+mod transcript;
+mod usage;
 
 use std::path::PathBuf;
 
-use crate::{FileInfo, Harness, Parser, StateError};
+use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, Store, Writing, places};
+use side_files::{Attachment, History, LatestConversations};
+use transcript::Transcript;
+
+const ROOTS: [&str; 3] = [".gemini/antigravity-cli", ".gemini/antigravity", ".gemini/antigravity-ide"];
+const GENERATED: &str = ".system_generated";
 
 pub struct Antigravity;
 
@@ -11,23 +23,118 @@ impl Harness for Antigravity {
         "antigravity"
     }
 
+    fn aliases(&self) -> &'static [&'static str] {
+        &["agy"]
+    }
+
     fn label(&self) -> &'static str {
-        "antigravity"
+        "Antigravity"
     }
 
     fn default_homes(&self) -> Vec<PathBuf> {
-        Vec::new()
+        ROOTS.into_iter().filter_map(places::in_home).collect()
     }
 
     fn folders(&self) -> &'static [&'static str] {
-        &[]
+        &["brain", "conversations", "implicit", "cache"]
     }
 
-    fn classify(&self, _: &str) -> Option<FileInfo> {
-        None
+    /// A conversation's scratch folder can hold whole projects.
+    fn skips(&self, relative: &str) -> bool {
+        let parts: Vec<_> = relative.split('/').collect();
+        !matches!(parts[..], [_] | ["brain", _] | ["brain", _, GENERATED] | ["brain", _, GENERATED, "logs" | "tasks"])
     }
 
-    fn parser(&self, _: &str, _: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
-        unreachable!("no file is accepted")
+    fn keeps_files_open(&self) -> bool {
+        true
     }
+
+    /// A session's files are shown in the order of their names, so the transcript's sorts first.
+    fn classify(&self, relative: &str) -> Option<FileInfo> {
+        let inside = |id, name, layout| FileInfo::new(format!("{id}/{name}"), layout).of(id);
+        Some(match locate(relative)? {
+            Place::Transcript { id, is_full } => {
+                let (ending, rank) = if is_full { ("full.jsonl", 3) } else { ("jsonl", 2) };
+                FileInfo::new(format!("{id}.{ending}"), Layout::Lines).of(id).ranked(rank)
+            }
+            // A transcript has the calls that wrote these.
+            Place::Document { id, name } => inside(id, name, Layout::Whole).ranked(1),
+            Place::TaskLog { id, name } => FileInfo { writing: Writing::Appends, ..inside(id, name, Layout::Whole) },
+            Place::Kept(Some(id)) => FileInfo::new(relative, Layout::Opaque).of(id).rewritten(),
+            Place::Kept(None) => FileInfo::new(relative, Layout::Opaque).rewritten(),
+            Place::Database => FileInfo::new(relative, Layout::Store),
+            Place::History => FileInfo { is_shared: true, ..FileInfo::new(relative, Layout::Lines) },
+            Place::LatestConversations => FileInfo::new(relative, Layout::Whole),
+        })
+    }
+
+    fn store(&self, relative: &str) -> Option<&'static dyn Store> {
+        matches!(locate(relative)?, Place::Database).then_some(&usage::Generations)
+    }
+
+    fn parser(&self, relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
+        Ok(match locate(relative) {
+            Some(Place::Transcript { is_full, .. }) => Box::new(Transcript::new(is_full, state)?),
+            Some(Place::Document { name, .. }) => Box::new(Attachment::Document(name.to_owned())),
+            Some(Place::TaskLog { name, .. }) => Box::new(Attachment::TaskLog(name.to_owned())),
+            Some(Place::History) => Box::new(History),
+            Some(Place::LatestConversations) => Box::<LatestConversations>::default(),
+            _ => Box::new(usage::Generations),
+        })
+    }
+
+    fn memories(&self) -> &'static [Memory] {
+        &[
+            Memory::InUserHome(".gemini/GEMINI.md"),
+            Memory::InHome("knowledge/**/*"),
+            Memory::Except("knowledge.lock"),
+            Memory::InProject("AGENTS.md"),
+            Memory::InProject(".agents/rules/**/*.md"),
+            Memory::InProject(".agent/rules/**/*.md"),
+        ]
+    }
+
+    fn resume(&self, native_id: &str, relative: &str) -> Option<Resume> {
+        let has_transcript = matches!(locate(relative), Some(Place::Transcript { .. }));
+        has_transcript.then(|| Resume::new(["agy", "--conversation", native_id]))
+    }
+}
+
+enum Place<'a> {
+    Transcript {
+        id: &'a str,
+        is_full: bool,
+    },
+    Document {
+        id: &'a str,
+        name: &'a str,
+    },
+    TaskLog {
+        id: &'a str,
+        name: &'a str,
+    },
+    /// An encrypted conversation, or a document's details and earlier versions.
+    Kept(Option<&'a str>),
+    Database,
+    History,
+    LatestConversations,
+}
+
+fn locate(relative: &str) -> Option<Place<'_>> {
+    Some(match relative.split('/').collect::<Vec<_>>()[..] {
+        [.., name] if name.starts_with('.') => return None,
+        ["history.jsonl"] => Place::History,
+        ["cache", "last_conversations.json"] => Place::LatestConversations,
+        ["conversations", name] if name.ends_with(".db") => Place::Database,
+        ["conversations", name] => Place::Kept(Some(name.strip_suffix(".pb")?)),
+        ["implicit", name] if name.ends_with(".pb") => Place::Kept(None),
+        ["brain", id, name] if name.ends_with(".md") => Place::Document { id, name },
+        ["brain", id, name] if name.ends_with(".md.metadata.json") || name.contains(".md.resolved") => {
+            Place::Kept(Some(id))
+        }
+        ["brain", id, GENERATED, "logs", "transcript_full.jsonl"] => Place::Transcript { id, is_full: true },
+        ["brain", id, GENERATED, "logs", "transcript.jsonl"] => Place::Transcript { id, is_full: false },
+        ["brain", id, GENERATED, "tasks", name] if name.ends_with(".log") => Place::TaskLog { id, name },
+        _ => return None,
+    })
 }
