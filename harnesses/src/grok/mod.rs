@@ -1,33 +1,114 @@
-//! Not read yet.
+//! Grok Build. Checked against 1.0.41.
+
+mod history;
+mod records;
+mod runs;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod tools;
+mod updates;
+mod usage;
 
 use std::path::PathBuf;
 
-use crate::{FileInfo, Harness, Parser, StateError};
+use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, Writing, places};
+
+const HOME_VARIABLE: &str = "GROK_HOME";
 
 pub struct Grok;
+
+/// A file at `sessions/<encoded folder>/<session>/<file>`.
+struct Place<'a> {
+    folder: &'a str,
+    session: &'a str,
+    file: &'a str,
+}
+
+impl<'a> Place<'a> {
+    fn of(relative: &'a str) -> Option<Place<'a>> {
+        let mut parts = relative.strip_prefix("sessions/")?.splitn(3, '/');
+        Some(Place { folder: parts.next()?, session: parts.next()?, file: parts.next()? })
+    }
+
+    /// The subagent that the file describes.
+    fn subagent(&self) -> Option<&'a str> {
+        self.file.strip_prefix("subagents/")?.strip_suffix("/meta.json")
+    }
+
+    /// A long path is cut short and hashed, and then does not begin with a slash.
+    fn cwd(&self) -> Option<String> {
+        let path = percent_encoding::percent_decode_str(self.folder).decode_utf8_lossy();
+        path.starts_with('/').then(|| path.into_owned())
+    }
+}
 
 impl Harness for Grok {
     fn name(&self) -> &'static str {
         "grok"
     }
 
+    fn aliases(&self) -> &'static [&'static str] {
+        &["grok-build"]
+    }
+
     fn label(&self) -> &'static str {
-        "grok"
+        "Grok Build"
     }
 
     fn default_homes(&self) -> Vec<PathBuf> {
-        Vec::new()
+        places::from_env(HOME_VARIABLE).or_else(|| places::in_home(".grok")).into_iter().collect()
+    }
+
+    fn home_variables(&self) -> &'static [&'static str] {
+        &[HOME_VARIABLE]
     }
 
     fn folders(&self) -> &'static [&'static str] {
-        &[]
+        &["sessions"]
     }
 
-    fn classify(&self, _: &str) -> Option<FileInfo> {
-        None
+    fn classify(&self, relative: &str) -> Option<FileInfo> {
+        let place = Place::of(relative)?;
+        // A session can move to another folder, so only its id lasts.
+        let info = |layout| FileInfo::new(format!("{}/{}", place.session, place.file), layout).of(place.session);
+        if let Some(subagent) = place.subagent() {
+            return Some(info(Layout::Whole).of(subagent));
+        }
+        Some(match place.file.split_once('/').map_or(place.file, |(folder, _)| folder) {
+            "updates.jsonl" => FileInfo { writing: Writing::Appends, ..info(Layout::Whole) }.ranked(2),
+            "chat_history.jsonl" => info(Layout::Lines).ranked(1),
+            "summary.json" => info(Layout::Whole),
+            "signals.json" | "usage.json" | "plan.json" | "plan.md" => info(Layout::Opaque).rewritten(),
+            "rewind_points.jsonl" | "compaction_checkpoints" | "subagents" | "terminal" | "mcp" => info(Layout::Opaque),
+            _ => return None,
+        })
+        .filter(|_| !place.file.ends_with(".lock"))
     }
 
-    fn parser(&self, _: &str, _: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
-        unreachable!("no file is accepted")
+    fn parser(&self, relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
+        let place = Place::of(relative).unwrap_or(Place { folder: "", session: "", file: "" });
+        Ok(match place.file {
+            "updates.jsonl" => Box::new(updates::Updates::new(place.session, place.cwd())),
+            "chat_history.jsonl" => Box::new(history::History::new(crate::load_state(state)?, place.cwd())),
+            _ if place.subagent().is_some() => Box::new(summary::Subagent { parent: place.session.to_owned() }),
+            _ => Box::new(summary::Summary { session: place.session.to_owned() }),
+        })
+    }
+
+    fn memories(&self) -> &'static [Memory] {
+        &[
+            Memory::InHome("memory/**/*.md"),
+            Memory::InHome("memory-v2/**/*.md"),
+            Memory::InHome("rules/*.md"),
+            Memory::InHome("AGENTS.md"),
+            Memory::InProject("AGENTS.md"),
+            Memory::InProject("AGENT.md"),
+            Memory::InProject(".grok/rules/*.md"),
+        ]
+    }
+
+    fn resume(&self, native_id: &str, _relative: &str) -> Option<Resume> {
+        Some(Resume::new(["grok", "--resume", native_id]).with_home_in(HOME_VARIABLE))
     }
 }

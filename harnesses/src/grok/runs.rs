@@ -1,0 +1,64 @@
+//! Cuts `updates.jsonl` into records: one for each line, but one for all the chunks of a message.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::records::{Event, Line, USER_CHUNK, has_mark};
+use crate::{Key, is_complete};
+
+/// Any other update that comes between two chunks leaves their message whole.
+const ENDS_A_MESSAGE: [&str; 6] =
+    ["tool_call", "tool_call_update", "turn_completed", "rewind_marker", "subagent_spawned", "subagent_finished"];
+
+#[derive(Default)]
+pub struct Runs<'a> {
+    pub records: Vec<&'a str>,
+    /// The hashes of those that are a subagent's task.
+    pub tasks: HashSet<Key>,
+}
+
+pub fn split(file: &str) -> Runs<'_> {
+    let (mut records, mut tasks) = (Vec::<Range<usize>>::new(), Vec::new());
+    let (mut open_message, mut unanswered, mut end) = (None, None, 0);
+    let chunk = memchr::memmem::Finder::new("_chunk\"");
+    for line in file.split_inclusive('\n') {
+        end += line.len();
+        if line.trim().is_empty() || !line.ends_with('\n') && !is_complete(line.as_bytes()) {
+            continue;
+        }
+        let matters = open_message.is_some() || unanswered.is_some() || chunk.find(line.as_bytes()).is_some();
+        let event = matters.then(|| serde_json::from_str::<Line>(line).ok()).flatten().map(Event::from);
+        let message = event.as_ref().and_then(message_of);
+        if let Some(event) = &event {
+            if event.kind() != USER_CHUNK && !event.prompt_id().is_empty() {
+                tasks.extend(unanswered.take().filter(|_| event.is_of_subagent()));
+            }
+            if message.is_none() && !ENDS_A_MESSAGE.contains(&event.kind()) && open_message.is_some() {
+                continue;
+            }
+        }
+        match records.last_mut() {
+            Some(last) if message.is_some() && message == open_message => last.end = end,
+            _ => records.push(end - line.len()..end),
+        }
+        match event.as_ref().map(Event::kind) {
+            Some(USER_CHUNK) => unanswered = Some(records.len() - 1),
+            Some("turn_completed") => unanswered = None,
+            _ => {}
+        }
+        open_message = message;
+    }
+    let records: Vec<_> = records.into_iter().map(|range| file[range].trim_end()).collect();
+    Runs { tasks: tasks.into_iter().map(|index| Key::of(records[index])).collect(), records }
+}
+
+/// What the chunks of one message have in common. `None` for any other update.
+fn message_of(event: &Event) -> Option<Key> {
+    let marks = &event.update.marks;
+    let index = marks.get("promptIndex").and_then(|index| index.0.number()).unwrap_or(-1);
+    let is_message = matches!(event.kind(), USER_CHUNK | "agent_message_chunk" | "agent_thought_chunk");
+    is_message.then(|| {
+        let request = Key::of(event.prompt_id()).nth(event.meta.stream_start_ms.number().unwrap_or(0) as u64);
+        request.with(event.kind()).nth(index as u64).nth(has_mark(marks, "hostTurn").into())
+    })
+}
