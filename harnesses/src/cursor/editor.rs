@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::bubbles::{Bubble, Contents};
-use super::editor_store::{BUBBLE, COMPOSER, CONTENT, HEADERS, VALUES, WORKSPACE};
+use super::editor_store::{BUBBLE, COMPOSER, CONTENT, HEADERS, SUBAGENT, VALUES, WORKSPACE};
 use super::text::Asker;
 use super::{owned, table_of};
 use crate::json::{Arguments, Blocks, Field, Members, Object};
 use crate::places::folder_of_uri;
-use crate::{Fact, Parser, Record, Relation, Start, TitleRank};
+use crate::{Fact, Parser, Record, Relation, SessionName, Start, TitleRank};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct EditorRows {
@@ -27,6 +27,8 @@ struct Line<'a, V> {
     value: Option<V>,
     #[serde(default, rename = "$base64")]
     binary_columns: Field<'a>,
+    #[serde(default, rename = "isSubagent")]
+    is_subagent: Field<'a>,
 }
 
 /// A conversation's own record, or its header in a list.
@@ -35,6 +37,7 @@ struct Line<'a, V> {
 pub struct Composer<'a> {
     pub composer_id: Field<'a>,
     pub workspace_identifier: Arguments<'a>,
+    pub subagent_composer_ids: Field<'a, Field<'a>>,
     workspace_uri: Arguments<'a>,
     name: Field<'a>,
     created_at: Field<'a>,
@@ -128,7 +131,11 @@ impl Parser for EditorRows {
                 _ => Record::default(),
             }
         } else if key.starts_with(COMPOSER) || table == HEADERS {
-            match serde_json::from_str::<Line<Object<Composer>>>(raw)?.value {
+            let line: Line<Object<Composer>> = serde_json::from_str(raw)?;
+            if line.is_subagent.count() > 0 {
+                self.asker = Asker::ParentAgent;
+            }
+            match line.value {
                 Some(Field::Object(composer)) => self.composer(composer),
                 Some(Field::Text(text)) => owned(self.composer(serde_json::from_str(&text)?)),
                 _ => Record::default(),
@@ -140,6 +147,9 @@ impl Parser for EditorRows {
             let mut record = Record::default();
             if key.starts_with(CONTENT) {
                 self.contents.extend(line.key.string().zip(value));
+            } else if table == SUBAGENT {
+                record.session = value.as_deref().map(SessionName::new);
+                record.facts.push(Fact::Parent(Relation::Subagent, line.key.str().to_owned()));
             } else if table == WORKSPACE {
                 self.has_folder = true;
                 record.facts.extend(value.map(Fact::started_in));

@@ -1,7 +1,7 @@
 //! Exports conversations from the editor's database, which can be tens of gigabytes. Every query is a range of keys.
 //!
-//! A conversation is its `composerData` row, its header, a `workspace` row if its folder had to be looked up, and then
-//! its bubbles in order, each after the file contents that it names.
+//! A conversation is its `composerData` row, its header, a `workspace` row if its folder had to be looked up, a
+//! `subagent` row for each that it started, and then its bubbles in order, each after the file contents that it names.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -11,12 +11,14 @@ use rusqlite::{Connection, OptionalExtension};
 use super::bubbles::Bubble;
 use super::editor::Composer;
 use super::{SECRETS, workspaces};
+use crate::json::Field;
 use crate::store::{Opened, Rows};
 use crate::{Key, Listed, Store, StoreError};
 
 pub const VALUES: &str = "cursorDiskKV";
 pub const HEADERS: &str = "composerHeaders";
 pub const WORKSPACE: &str = "workspace";
+pub const SUBAGENT: &str = "subagent";
 pub const COMPOSER: &str = "composerData:";
 pub const BUBBLE: &str = "bubbleId:";
 pub const CONTENT: &str = "composer.content.";
@@ -86,6 +88,9 @@ impl Store for EditorStore {
         }
         if let Some(folder) = folder {
             rows.add(WORKSPACE, [("value", ValueRef::from(folder.as_str()))])?;
+        }
+        for subagent in composer.subagent_composer_ids.list().iter().map(Field::str).filter(|id| !id.is_empty()) {
+            rows.add(SUBAGENT, [("key", id.into()), ("value", subagent.into())])?;
         }
         let mut by_rowid = db.prepare_cached("SELECT key, value FROM cursorDiskKV WHERE rowid = ?")?;
         for rowid in bubbles {

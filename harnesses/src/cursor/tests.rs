@@ -176,6 +176,19 @@ fn a_subagent_is_given_a_task_by_its_parent() {
 }
 
 #[test]
+fn a_subagent_that_names_no_parent_is_linked_by_its_parent() {
+    let editor = Editor::with(&[prompt("Look")]);
+    let table = "CREATE TABLE composerHeaders (composerId, isSubagent); INSERT INTO composerHeaders VALUES ('c1', 1)";
+    editor.db.execute_batch(table).unwrap();
+    assert_eq!(editor.read("c1").said(), [(Task, "Look")]);
+    editor.set("composerData:c0", json!({"subagentComposerIds": ["c1"], "conversation": [prompt("Go")]}).to_string());
+    let rows = String::from_utf8(editor.open().export("c0").unwrap()).unwrap();
+    let link = Cursor.parser("state.vscdb.rows/c0.jsonl", None).unwrap().parse(rows.lines().last().unwrap()).unwrap();
+    assert_eq!(link.session.unwrap().native_id, "c1");
+    assert_eq!(link.facts, [Fact::Parent(Relation::Subagent, "c0".into())]);
+}
+
+#[test]
 fn the_folder_is_found_wherever_a_release_keeps_it() {
     let editor = Editor::new();
     let uri = |path| json!({"id": "w0", "uri": {"fsPath": path}});

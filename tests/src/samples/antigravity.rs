@@ -89,7 +89,7 @@ fn steps(turn: &Turn, is_full: bool) -> [Value; STEPS_IN_TURN] {
 fn write_usage(path: &Path, chat: &Chat) {
     let db = database(path, SCHEMA);
     let counts = [(2, TOKENS.input), (3, TOKENS.output), (5, TOKENS.cache_read)];
-    let usage = counts.map(|(field, count)| number(field, count as u64)).concat();
+    let usage = counts.map(|(field, count)| number(field, count)).concat();
     let request = [nested(4, &usage), nested(19, b"gemini-flash"), nested(21, b"Gemini Flash")].concat();
     for (index, turn) in chat.turns.iter().enumerate() {
         let reply = (index + 1) * STEPS_IN_TURN - 1;
