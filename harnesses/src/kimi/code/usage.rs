@@ -1,0 +1,42 @@
+//! Tokens. Their record names the model by the user's alias for it. The real name is in the request before the record,
+//! or in newer releases at the end of the step.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Key, Tokens, Usage};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Meter {
+    requested: Option<String>,
+    is_in_step: bool,
+    /// A request that waits for the end of its step, with the alias. `Tokens` skips a field and so cannot be saved.
+    waiting: Option<(Key, String, [i64; 4])>,
+}
+
+impl Meter {
+    pub fn request(&mut self, model: Option<String>) {
+        self.requested = model;
+    }
+
+    /// Returns the requests whose model is now settled.
+    pub fn record(&mut self, key: Key, alias: &str, tokens: Tokens) -> Vec<Usage<'static>> {
+        let earlier = self.settle(None);
+        self.waiting =
+            Some((key, alias.to_owned(), [tokens.input, tokens.cache_read, tokens.cache_write, tokens.output]));
+        let requested = self.requested.take();
+        let is_settled = requested.is_some() || !self.is_in_step;
+        earlier.into_iter().chain(is_settled.then(|| self.settle(requested)).flatten()).collect()
+    }
+
+    /// At the start or end of a step, and at the end of a turn.
+    pub fn boundary(&mut self, begins_step: bool, model: Option<String>) -> Option<Usage<'static>> {
+        self.is_in_step = begins_step;
+        self.settle(model)
+    }
+
+    fn settle(&mut self, model: Option<String>) -> Option<Usage<'static>> {
+        let (key, alias, [input, cache_read, cache_write, output]) = self.waiting.take()?;
+        let tokens = Tokens { input, cache_read, cache_write, cache_write_1h: 0, output };
+        Some(Usage { key, model: model.unwrap_or(alias).into(), tokens })
+    }
+}
