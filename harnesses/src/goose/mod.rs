@@ -1,8 +1,17 @@
-//! Not read yet.
+//! Goose. Written from its source, at schema 15 and later.
+
+mod blocks;
+mod rows;
+mod store;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 
-use crate::{FileInfo, Harness, Parser, StateError};
+use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, Store, places};
+
+const ROOT_VARIABLE: &str = "GOOSE_PATH_ROOT";
+const DATABASE: &str = "sessions.db";
 
 pub struct Goose;
 
@@ -12,22 +21,50 @@ impl Harness for Goose {
     }
 
     fn label(&self) -> &'static str {
-        "goose"
+        "Goose"
     }
 
     fn default_homes(&self) -> Vec<PathBuf> {
-        Vec::new()
+        let moved = places::from_env(ROOT_VARIABLE).map(|root| root.join("data/sessions"));
+        moved.or_else(|| places::in_xdg_data("goose/sessions")).into_iter().collect()
+    }
+
+    fn home_variables(&self) -> &'static [&'static str] {
+        &[ROOT_VARIABLE, "XDG_DATA_HOME"]
     }
 
     fn folders(&self) -> &'static [&'static str] {
         &[]
     }
 
-    fn classify(&self, _: &str) -> Option<FileInfo> {
-        None
+    fn keeps_files_open(&self) -> bool {
+        true
     }
 
-    fn parser(&self, _: &str, _: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
-        unreachable!("no file is accepted")
+    fn classify(&self, relative: &str) -> Option<FileInfo> {
+        (relative == DATABASE).then(|| FileInfo::new(relative, Layout::Store))
+    }
+
+    fn store(&self, _relative: &str) -> Option<&'static dyn Store> {
+        Some(&store::Sessions)
+    }
+
+    fn parser(&self, _relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
+        Ok(Box::new(crate::load_state::<rows::Conversation>(state)?))
+    }
+
+    fn memories(&self) -> &'static [Memory] {
+        &[
+            Memory::InXdgConfig("goose/.goosehints"),
+            Memory::InXdgConfig("goose/AGENTS.md"),
+            Memory::InXdgConfig("goose/memory/*.txt"),
+            Memory::InProject(".goosehints"),
+            Memory::InProject("AGENTS.md"),
+            Memory::InProject(".goose/memory/*.txt"),
+        ]
+    }
+
+    fn resume(&self, native_id: &str, _relative: &str) -> Option<Resume> {
+        Some(Resume::new(["goose", "session", "--resume", "--session-id", native_id]))
     }
 }
