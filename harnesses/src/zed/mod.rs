@@ -1,8 +1,16 @@
-//! Not read yet.
+//! Zed's own agent. Written from its source, for threads of version 0.3.0 and the two before it.
+
+mod records;
+mod store;
+#[cfg(test)]
+mod tests;
+mod thread;
 
 use std::path::PathBuf;
 
-use crate::{FileInfo, Harness, Parser, StateError};
+use crate::{FileInfo, Harness, Layout, Memory, Parser, StateError, Store, places};
+
+const DATABASE: &str = "threads.db";
 
 pub struct Zed;
 
@@ -12,22 +20,42 @@ impl Harness for Zed {
     }
 
     fn label(&self) -> &'static str {
-        "zed"
+        "Zed"
     }
 
     fn default_homes(&self) -> Vec<PathBuf> {
-        Vec::new()
+        if cfg!(target_os = "macos") {
+            return places::in_app_data("Zed/threads").into_iter().collect();
+        }
+        let flatpak = places::in_home(".var/app/dev.zed.Zed/data/zed/threads");
+        places::in_xdg_data("zed/threads").into_iter().chain(flatpak).collect()
+    }
+
+    fn home_variables(&self) -> &'static [&'static str] {
+        &["XDG_DATA_HOME"]
     }
 
     fn folders(&self) -> &'static [&'static str] {
         &[]
     }
 
-    fn classify(&self, _: &str) -> Option<FileInfo> {
-        None
+    fn keeps_files_open(&self) -> bool {
+        true
     }
 
-    fn parser(&self, _: &str, _: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
-        unreachable!("no file is accepted")
+    fn classify(&self, relative: &str) -> Option<FileInfo> {
+        (relative == DATABASE).then(|| FileInfo::new(relative, Layout::Store))
+    }
+
+    fn store(&self, _relative: &str) -> Option<&'static dyn Store> {
+        Some(&store::Threads)
+    }
+
+    fn parser(&self, _relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
+        Ok(Box::new(crate::load_state::<thread::Thread>(state)?))
+    }
+
+    fn memories(&self) -> &'static [Memory] {
+        &[Memory::InXdgConfig("zed/AGENTS.md"), Memory::InProject(".rules"), Memory::InProject("AGENTS.md")]
     }
 }
