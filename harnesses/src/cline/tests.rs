@@ -99,11 +99,12 @@ fn results_are_unwrapped_and_fail_by_their_own_flag() {
     let steps = [
         ran("a", "run_commands", json!({"commands": ["ls", "no"]}), results),
         ran("b", "recall__search", json!({"query": "x"}), from_server.into()),
+        ran("c", "spawn_agent", json!({}), json!({"text": "Listed.", "finishReason": "completed"}).to_string().into()),
     ];
     let read = session(MESSAGES, &steps.concat());
     let results = read.messages.iter().map(|(_, message)| message).filter(|message| message.kind == Kind::ToolResult);
     let results: Vec<_> = results.map(|result| (&*result.text, result.failed)).collect();
-    assert_eq!(results, [("a\nNot found", true), ("A lemur.", false)]);
+    assert_eq!(results, [("a\nNot found", true), ("A lemur.", false), ("Listed.", false)]);
 }
 
 #[test]

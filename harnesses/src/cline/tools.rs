@@ -34,6 +34,8 @@ pub fn outcome(content: Arguments) -> Outcome {
     } else if let Some(from_server) = embedded.as_ref().filter(|result| result.get("content").is_some()) {
         from_server.get("content").into_iter().for_each(|blocks| outcome.add(blocks));
         outcome.failed = from_server.get("isError").is_some_and(|flag| flag.0.is_true());
+    } else if let Some(from_subagent) = embedded.as_ref().filter(|result| result.get("finishReason").is_some()) {
+        outcome.add_text(from_subagent.str("text"));
     } else {
         drop(embedded);
         return Outcome::plain(content);
