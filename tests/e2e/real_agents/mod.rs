@@ -1,13 +1,11 @@
-//! The watcher beside the real Claude Code and Codex, in the releases that `package.json` pins.
+//! The watcher beside the real Claude Code, Codex, Gemini CLI and OpenCode, in the releases that `package.json` pins.
 
 mod agents;
-
-use std::fs;
 
 use hansard_tests::model::{Answer, ScriptedModel};
 use hansard_tests::{Sandbox, Tokens, Totals, run, wait_until};
 
-use self::agents::{Agent, Claude, Codex};
+use self::agents::{Agent, Claude, Codex, Gemini, OpenCode};
 
 /// One word from each of the first turn's prompt, reply, command and output. No two places share a word.
 const WORDS: [&str; 4] = ["medlars", "bletting", "nyznanp", "almanac"];
@@ -22,6 +20,18 @@ fn claude_is_archived_as_it_talks_and_resumes_after_a_restore() {
 #[ignore = "needs the pinned codex on PATH, which .ci/run installs"]
 fn codex_is_archived_as_it_talks_and_resumes_after_a_restore() {
     archive_then_restore::<Codex>();
+}
+
+#[test]
+#[ignore = "needs the pinned gemini on PATH, which .ci/run installs"]
+fn gemini_is_archived_as_it_talks_and_resumes_after_a_restore() {
+    archive_then_restore::<Gemini>();
+}
+
+#[test]
+#[ignore = "needs the pinned opencode on PATH, which .ci/run installs"]
+fn opencode_is_archived_as_it_talks_and_resumes_after_a_restore() {
+    archive_then_restore::<OpenCode>();
 }
 
 fn archive_then_restore<A: Agent>() {
@@ -42,11 +52,10 @@ fn archive_then_restore<A: Agent>() {
         Totals { user_messages: 1, tool_calls: 1, tokens: model.served(), ..Totals::default() },
     );
 
-    // The whole folder goes, with the databases in which Codex keeps a second copy of its threads.
-    fs::remove_dir_all(sandbox.home().join(A::FOLDER)).expect("the agent made its folder");
+    A::lose(&sandbox, &model, &id);
     let mut resume = A::turn(&sandbox, &model, Some(&id), "And the quinces?");
     let refusal = run(&mut resume).failure();
-    assert!(refusal.contains(&id), "the agent should have lost the session: {refusal}");
+    assert!(refusal.contains(A::NO_SUCH_SESSION), "the agent should have lost the session: {refusal}");
 
     sandbox.run(&["restore", &id]).success();
     let mut requests = model.take_requests();
@@ -57,7 +66,7 @@ fn archive_then_restore<A: Agent>() {
         assert!(resumed.iter().any(|request| request.body.contains(word)), "the model was not reminded of {word}");
     }
 
-    // The restored file carries on the same session, and nothing in it is counted twice.
+    // What was restored carries on the same session, and nothing in it is counted twice.
     sandbox.wait_until_found("membrillo", &id);
     wait_for_totals(
         &sandbox,
@@ -65,6 +74,7 @@ fn archive_then_restore<A: Agent>() {
         Totals { user_messages: 2, tool_calls: 1, tokens: model.served(), ..Totals::default() },
     );
     assert_eq!(sandbox.sessions().len(), 1);
+    assert_eq!(sandbox.sessions()[0].cwd.as_deref(), sandbox.home().join("orchard").to_str());
     assert!(watcher.stop().success());
 
     requests.extend(resumed);

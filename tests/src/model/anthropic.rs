@@ -1,10 +1,15 @@
-//! An answer as the Anthropic Messages API streams it to Claude Code.
+//! An answer as the Anthropic Messages API streams it to Claude Code and OpenCode.
 
 use serde_json::{Value, json};
 
 use super::Answer;
 
-pub fn events(answer: &Answer, id: &str) -> Vec<Value> {
+/// The name under which a request offers the shell.
+pub fn shell_tool(request: &str) -> &'static str {
+    if request.contains(r#""name":"bash""#) { "bash" } else { "Bash" }
+}
+
+pub fn events(answer: &Answer, id: &str, shell_tool: &str) -> Vec<Value> {
     // As in the real API, the count of output is only a placeholder until the end.
     let usage = json!({
         "input_tokens": answer.usage.input,
@@ -22,7 +27,7 @@ pub fn events(answer: &Answer, id: &str) -> Vec<Value> {
     });
 
     let mut events = vec![json!({ "type": "message_start", "message": message })];
-    for (index, (empty, delta)) in blocks(answer, id).enumerate() {
+    for (index, (empty, delta)) in blocks(answer, id, shell_tool).enumerate() {
         events.extend([
             json!({ "type": "content_block_start", "index": index, "content_block": empty }),
             json!({ "type": "content_block_delta", "index": index, "delta": delta }),
@@ -37,7 +42,7 @@ pub fn events(answer: &Answer, id: &str) -> Vec<Value> {
 }
 
 /// Each block as it opens, and the delta that fills it.
-fn blocks(answer: &Answer, id: &str) -> impl Iterator<Item = (Value, Value)> {
+fn blocks(answer: &Answer, id: &str, shell_tool: &str) -> impl Iterator<Item = (Value, Value)> {
     let thinking = answer.thinking.as_ref().map(|text| {
         let empty = json!({ "type": "thinking", "thinking": "", "signature": "bWFkZSB1cA==" });
         (empty, json!({ "type": "thinking_delta", "thinking": text }))
@@ -47,7 +52,7 @@ fn blocks(answer: &Answer, id: &str) -> impl Iterator<Item = (Value, Value)> {
         (empty, json!({ "type": "text_delta", "text": text }))
     });
     let command = answer.command.as_ref().map(|command| {
-        let empty = json!({ "type": "tool_use", "id": format!("toolu_{id}"), "name": "Bash", "input": {} });
+        let empty = json!({ "type": "tool_use", "id": format!("toolu_{id}"), "name": shell_tool, "input": {} });
         (empty, json!({ "type": "input_json_delta", "partial_json": json!({ "command": command }).to_string() }))
     });
     [thinking, text, command].into_iter().flatten()

@@ -35,9 +35,12 @@ pub fn read_request(stream: &TcpStream) -> io::Result<Request> {
     Ok(Request { method, target, body })
 }
 
-/// Sends server-sent events, each named after its `type` as both APIs have it.
+/// Sends server-sent events, each named after its `type` if it has one.
 pub fn send_events(stream: &TcpStream, events: &[Value]) -> io::Result<()> {
-    let framed = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default());
+    let framed = |event: &Value| match event["type"].as_str() {
+        Some(name) => format!("event: {name}\ndata: {event}\n\n"),
+        None => format!("data: {event}\n\n"),
+    };
     send(stream, "200 OK", "text/event-stream", &events.iter().map(framed).collect::<String>())
 }
 

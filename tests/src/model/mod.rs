@@ -1,6 +1,7 @@
 //! A model on loopback that gives the answers a test has lined up, so that the real agents run with no account.
 
 mod anthropic;
+mod gemini;
 mod http;
 mod openai;
 
@@ -23,10 +24,16 @@ pub struct Answer {
     pub usage: Tokens,
 }
 
-/// Speaks the Anthropic Messages API and the OpenAI Responses API, both streaming, until it is dropped.
+/// Speaks the Anthropic Messages, OpenAI Responses and Gemini APIs, all streaming, until it is dropped.
 pub struct ScriptedModel {
     address: SocketAddr,
     state: Arc<Mutex<State>>,
+}
+
+enum Dialect {
+    Anthropic,
+    OpenAi,
+    Gemini,
 }
 
 #[derive(Default)]
@@ -93,15 +100,30 @@ fn serve(stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
     let request = http::read_request(stream)?;
     let mut state = lock(state);
     state.requests.push(request.clone());
-    let events = match (request.method.as_str(), request.target.as_str()) {
-        ("POST", "/v1/messages") => anthropic::events,
-        ("POST", "/v1/responses") => openai::events,
+    let dialect = match (request.method.as_str(), request.target.as_str()) {
+        ("POST", "/v1/messages") => Dialect::Anthropic,
+        ("POST", "/v1/responses") => Dialect::OpenAi,
+        ("POST", target) if target.starts_with("/v1beta/") && target.ends_with(":streamGenerateContent") => {
+            Dialect::Gemini
+        }
         _ => return http::refuse(stream, "the scripted model does not serve this"),
     };
-    let Some(answer) = state.script.pop_front() else { return http::refuse(stream, "the script has no more answers") };
+    let Some(mut answer) = state.script.pop_front() else {
+        return http::refuse(stream, "the script has no more answers");
+    };
+    if let Dialect::Gemini = dialect {
+        // This API has no price of its own for writing to the cache.
+        answer.usage.input += std::mem::take(&mut answer.usage.cache_write);
+    }
     state.served += answer.usage;
     // Hansard counts an answer once by its id, so ids must differ between models too.
-    http::send_events(stream, &events(&answer, &format!("{:032x}", fastrand::u128(..))))
+    let id = format!("{:032x}", fastrand::u128(..));
+    let events = match dialect {
+        Dialect::Anthropic => anthropic::events(&answer, &id, anthropic::shell_tool(&request.body)),
+        Dialect::OpenAi => openai::events(&answer, &id),
+        Dialect::Gemini => gemini::events(&answer, &id),
+    };
+    http::send_events(stream, &events)
 }
 
 fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
