@@ -51,8 +51,8 @@ impl Event<'_> {
         if self.update.prompt_id.is_present() { self.update.prompt_id.str() } else { self.meta.prompt_id.str() }
     }
 
-    /// Only a subagent's own files could tell that it is one, and this file does so only here: the program gives the
-    /// prompts that it sends to a subagent a version 7 UUID, and those of a person version 4.
+    /// The log's only sign of a subagent: the program gives the prompts that it sends to one a version 7 UUID, and
+    /// those of a person version 4.
     pub fn is_of_subagent(&self) -> bool {
         self.prompt_id().rsplit('-').nth(2).is_some_and(|group| group.len() == 4 && group.starts_with('7'))
     }
@@ -89,6 +89,7 @@ pub struct Update<'a> {
     pub agent_result: Field<'a>,
     pub usage: Object<'a, Counts<'a>>,
     pub parent_prompt_id: Field<'a>,
+    pub parent_session_id: Field<'a>,
     pub child_session_id: Field<'a>,
     pub target_prompt_index: Field<'a>,
 }

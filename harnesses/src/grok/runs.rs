@@ -1,6 +1,5 @@
 //! Cuts `updates.jsonl` into records: one for each line, but one for all the chunks of a message.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use super::records::{Event, Line, USER_CHUNK, has_mark};
@@ -10,16 +9,10 @@ use crate::{Key, is_complete};
 const ENDS_A_MESSAGE: [&str; 6] =
     ["tool_call", "tool_call_update", "turn_completed", "rewind_marker", "subagent_spawned", "subagent_finished"];
 
-#[derive(Default)]
-pub struct Runs<'a> {
-    pub records: Vec<&'a str>,
-    /// The hashes of those that are a subagent's task.
-    pub tasks: HashSet<Key>,
-}
-
-pub fn split(file: &str) -> Runs<'_> {
-    let (mut records, mut tasks) = (Vec::<Range<usize>>::new(), Vec::new());
-    let (mut open_message, mut unanswered, mut end) = (None, None, 0);
+/// The record of a subagent's task also takes in the first line of the answer, which is what tells it from a prompt.
+pub fn split(file: &str) -> Vec<&str> {
+    let mut records = Vec::<Range<usize>>::new();
+    let (mut open_message, mut unanswered, mut end) = (None, None::<usize>, 0);
     let chunk = memchr::memmem::Finder::new("_chunk\"");
     for line in file.split_inclusive('\n') {
         end += line.len();
@@ -30,8 +23,9 @@ pub fn split(file: &str) -> Runs<'_> {
         let event = matters.then(|| serde_json::from_str::<Line>(line).ok()).flatten().map(Event::from);
         let message = event.as_ref().and_then(message_of);
         if let Some(event) = &event {
-            if event.kind() != USER_CHUNK && !event.prompt_id().is_empty() {
-                tasks.extend(unanswered.take().filter(|_| event.is_of_subagent()));
+            let is_answer = event.kind() != USER_CHUNK && !event.prompt_id().is_empty();
+            if let Some(task) = unanswered.take_if(|_| is_answer).filter(|_| event.is_of_subagent()) {
+                records[task].end = end;
             }
             if message.is_none() && !ENDS_A_MESSAGE.contains(&event.kind()) && open_message.is_some() {
                 continue;
@@ -48,8 +42,7 @@ pub fn split(file: &str) -> Runs<'_> {
         }
         open_message = message;
     }
-    let records: Vec<_> = records.into_iter().map(|range| file[range].trim_end()).collect();
-    Runs { tasks: tasks.into_iter().map(|index| Key::of(records[index])).collect(), records }
+    records.into_iter().map(|range| file[range].trim_end()).collect()
 }
 
 /// What the chunks of one message have in common. `None` for any other update.

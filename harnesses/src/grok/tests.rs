@@ -136,6 +136,7 @@ fn a_subagent_has_a_task_and_its_parent_claims_the_tokens_that_it_includes() {
     let spawned = json!({"sessionUpdate": "subagent_spawned", "child_session_id": "c1", "parent_prompt_id": BY_PERSON});
     let finished = json!({"sessionUpdate": "subagent_finished", "child_session_id": "c1"});
     let waited = read_updates(&[user(0, "go"), spawned.clone(), finished.clone(), turn_end(300)]);
+    assert_eq!(waited.facts[1], Fact::Parent(Relation::Subagent, "s1".into()));
     assert_eq!(waited.usage[1], (child.usage[0].0, "grok-a".to_owned(), Tokens::default()));
     assert_eq!(read_updates(&[user(0, "go"), spawned, turn_end(200), finished]).usage.len(), 1);
 }

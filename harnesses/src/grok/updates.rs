@@ -1,20 +1,19 @@
 //! Reads `updates.jsonl`, the log of all that the user was shown.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 
 use super::history::typed_text;
 use super::records::{Event, Line, USER_CHUNK, has_mark};
 use super::runs;
 use super::tools::Tools;
 use super::usage::Meter;
-use crate::{Fact, Key, Kind, Message, Parser, Record};
+use crate::{Fact, Key, Kind, Message, Parser, Record, Relation, SessionName};
 
 #[derive(Default)]
 pub struct Updates {
     /// Said with the first record, as the 30-day clean-up can take `summary.json` and leave this file.
     opening: Vec<Fact>,
-    tasks: HashSet<Key>,
+    session: String,
     /// For lines that have no event id: stands for the prompts so far, with the number of messages since.
     turn: (Key, u64),
     has_landmark: bool,
@@ -25,7 +24,7 @@ pub struct Updates {
 impl Updates {
     pub fn new(session: &str, cwd: Option<String>) -> Updates {
         let opening = cwd.map(Fact::started_in).into_iter().chain([Fact::Landmark(Key::of(session))]).collect();
-        Updates { opening, ..Updates::default() }
+        Updates { opening, session: session.to_owned(), ..Updates::default() }
     }
 
     fn key(&mut self, event: &Event) -> Key {
@@ -33,9 +32,8 @@ impl Updates {
         event.key().unwrap_or(self.turn.0.nth(self.turn.1).with(event.kind()))
     }
 
-    fn prompt<'a>(&mut self, chunks: Vec<Event<'a>>, raw: &str, record: &mut Record<'a>) {
+    fn prompt<'a>(&mut self, chunks: Vec<Event<'a>>, mut kind: Kind, record: &mut Record<'a>) {
         let (own_key, marks) = (chunks[0].key(), &chunks[0].update.marks);
-        let mut kind = if self.tasks.contains(&Key::of(raw)) { Kind::Task } else { Kind::Prompt };
         if has_mark(marks, "hostTurn") {
             kind = Kind::UserCommand;
         }
@@ -93,7 +91,14 @@ impl Updates {
                 let text = format!("Rewound to before prompt {}", event.update.target_prompt_index.count() + 1);
                 record.messages.push(Message::new(self.key(&event), Kind::Notice, text));
             }
-            "subagent_spawned" => self.meter.spawned(&event.update),
+            "subagent_spawned" => {
+                self.meter.spawned(&event.update);
+                if let Some(child) = event.update.child_session_id.text() {
+                    let parent = event.update.parent_session_id.string().unwrap_or_else(|| self.session.clone());
+                    record.session = Some(SessionName::new(&child));
+                    record.facts.push(Fact::Parent(Relation::Subagent, parent));
+                }
+            }
             "subagent_finished" => self.meter.finished(&event.update),
             _ => {}
         }
@@ -102,27 +107,30 @@ impl Updates {
 
 impl Parser for Updates {
     fn split<'a>(&mut self, file: &'a str) -> Result<Vec<&'a str>, serde_json::Error> {
-        let runs = runs::split(file);
-        self.tasks = runs.tasks;
-        Ok(runs.records)
+        Ok(runs::split(file))
     }
 
     fn parse<'a>(&mut self, raw: &'a str) -> Result<Record<'a>, serde_json::Error> {
         let mut lines = raw.lines().filter(|line| !line.trim().is_empty());
         let event = |line| serde_json::from_str::<Line>(line).map(Event::from);
         let mut events = vec![event(lines.next().unwrap_or(raw))?];
-        for line in lines {
-            let later = event(line)?;
+        let mut input = Kind::Prompt;
+        for later in lines.filter_map(|line| event(line).ok()) {
             if later.kind() == events[0].kind() {
                 events.push(later);
+            } else if later.is_of_subagent() {
+                input = Kind::Task;
             }
         }
-        let mut record = Record { time: events[0].time, facts: std::mem::take(&mut self.opening), ..Record::default() };
+        let mut record = Record { time: events[0].time, ..Record::default() };
         match events[0].kind() {
-            USER_CHUNK => self.prompt(events, raw, &mut record),
+            USER_CHUNK => self.prompt(events, input, &mut record),
             "agent_message_chunk" => record.messages.extend(self.streamed(Kind::Reply, events)),
             "agent_thought_chunk" => record.messages.extend(self.streamed(Kind::Thinking, events)),
             _ => self.single(events.swap_remove(0), &mut record),
+        }
+        if record.session.is_none() {
+            record.facts.append(&mut self.opening);
         }
         Ok(record)
     }
