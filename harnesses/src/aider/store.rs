@@ -20,7 +20,7 @@ pub struct History;
 
 struct Run<'a> {
     id: String,
-    /// Empty for text before the first run, which is left when someone shortens the file.
+    /// Empty for turns before the first run, which are left when someone shortens the file.
     started: &'a str,
     text: &'a str,
 }
@@ -85,5 +85,5 @@ fn runs<'a>(folder: &str, file: &'a str) -> Vec<Run<'a>> {
         let hash = Sha256::digest(format!("{folder}\n{started}\n{count}"));
         Run { id: hex::encode(&hash[..8]), started, text }
     });
-    named.filter(|run| !run.text.trim().is_empty()).collect()
+    named.filter(|run| !run.started.is_empty() || run.text.contains("#### ")).collect()
 }

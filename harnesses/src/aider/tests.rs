@@ -61,6 +61,7 @@ fn each_run_has_an_id_that_lasts_and_a_stamp_of_its_own() {
     assert_eq!((before.len(), &before[0], &before[1].id), (2, &after[0], &after[1].id));
     assert_ne!(before[1].stamp, after[1].stamp);
     assert_ne!(before[0].id, before[1].id);
+    assert_eq!((open(&other, &START[..7]).1.len(), open(&other, "#### go  \n").1.len()), (0, 1));
     assert_ne!(open(&other, &run).1[0].id, before[0].id);
 }
 
