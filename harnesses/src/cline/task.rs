@@ -9,11 +9,15 @@ use serde_json::value::RawValue;
 use crate::json::{Arguments, Field, Object};
 use crate::{Fact, Figure, Key, Kind, Message, Parser, Record, Tokens, Usage};
 
-/// From 31 October 2025 Roo Code counts the cache in `tokensIn` for every model. Before, it did so only for OpenAI's API.
+/// Since 31 October 2025 Roo Code counts the cache in `tokensIn` for every model, not only for OpenAI's API.
 const CACHE_COUNTED_SINCE: i64 = 1_761_868_800_000;
+/// The text of the entry with which a subtask hands back to its parent, which is its only mark in this file.
+const END_OF_SUBTASK: &str = r#""{\"tool\":\"finishTask\"}""#;
 
 pub struct Task {
     may_count_cache_as_input: bool,
+    /// The kind of the first message.
+    opening: Kind,
     /// How often each time and kind of entry has been seen, as entries have no id and can share a millisecond.
     seen: HashMap<Key, u64>,
 }
@@ -55,7 +59,7 @@ struct Counts<'a> {
 
 impl Task {
     pub fn new(may_count_cache_as_input: bool) -> Task {
-        Task { may_count_cache_as_input, seen: HashMap::new() }
+        Task { may_count_cache_as_input, opening: Kind::Prompt, seen: HashMap::new() }
     }
 
     /// `None` while the request is still running.
@@ -73,6 +77,9 @@ impl Task {
 
 impl Parser for Task {
     fn split<'a>(&mut self, file: &'a str) -> Result<Vec<&'a str>, serde_json::Error> {
+        if file.contains(END_OF_SUBTASK) {
+            self.opening = Kind::Task;
+        }
         Ok(serde_json::from_str::<Vec<&RawValue>>(file)?.into_iter().map(RawValue::get).collect())
     }
 
@@ -81,8 +88,8 @@ impl Parser for Task {
         let mut record = Record { time: entry.ts.number(), ..Record::default() };
         let (time, is_first) = (record.time.unwrap_or_default(), self.seen.is_empty());
         if is_first {
-            // An edit is shown when it is proposed, and nothing here says whether it was made.
-            record.facts.push(Fact::Unrecorded(Figure::Lines));
+            // A malformed call is never shown, and an edit is shown whether or not it is then made.
+            record.facts.extend([Figure::ToolCalls, Figure::Lines].map(Fact::Unrecorded));
         }
         let name = entry.say.text().or(entry.ask.text()).unwrap_or_default();
         let moment = Key::of(&name).nth(time as u64);
@@ -91,7 +98,7 @@ impl Parser for Task {
         let message = |kind, text| Message { images, ..Message::new(key, kind, text) };
         let message = match &*name {
             "task" | "user_feedback" => message(Kind::Prompt, text),
-            "text" => message(if is_first { Kind::Prompt } else { Kind::Reply }, text),
+            "text" => message(if is_first { self.opening } else { Kind::Reply }, text),
             "reasoning" => message(Kind::Thinking, text),
             "completion_result" => message(Kind::Reply, without_flag(text, "HAS_CHANGES")),
             "followup" => message(Kind::Reply, member(text, "question")),

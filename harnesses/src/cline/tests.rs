@@ -16,9 +16,11 @@ fn user(id: &str, text: &str) -> Value {
 }
 
 fn ran(id: &str, tool: &str, input: Value, content: Value) -> [Value; 2] {
+    let call = json!({"type": "tool_use", "id": id, "name": tool, "input": input});
+    let result = json!({"type": "tool_result", "tool_use_id": id, "content": content});
     [
-        json!({"id": id, "role": "assistant", "content": [{"type": "tool_use", "id": id, "name": tool, "input": input}]}),
-        json!({"id": format!("{id}r"), "role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": content}]}),
+        json!({"id": id, "role": "assistant", "content": [call]}),
+        json!({"id": format!("{id}r"), "role": "user", "content": [result]}),
     ]
 }
 
@@ -187,7 +189,13 @@ fn a_task_reads_as_it_was_shown() {
     ];
     assert_eq!(read.said(), expected);
     assert_eq!(read.messages[5].1.tool.as_deref(), Some("readFile"));
-    assert_eq!(read.facts, [Fact::Unrecorded(Figure::Lines)]);
+    assert_eq!(read.facts, [Figure::ToolCalls, Figure::Lines].map(Fact::Unrecorded));
+}
+
+#[test]
+fn a_finished_subtask_opens_with_no_prompt() {
+    let entries = json!([say(1, "text", "List them"), say(2, "tool", json!({"tool": "finishTask"}))]);
+    assert_eq!(read(&ROO, TASK, &[entries]).said()[0], (Kind::Task, "List them"));
 }
 
 #[test]
