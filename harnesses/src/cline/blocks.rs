@@ -9,6 +9,7 @@ use crate::lines::OpenEdits;
 use crate::{Key, Kind, LineCount, Message};
 
 pub type Content<'a> = Blocks<'a, Block<'a>>;
+pub type Sorted<'a> = (Kind, Cow<'a, str>);
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -30,7 +31,7 @@ pub struct Block<'a> {
 /// What differs between agents.
 pub struct Dialect {
     /// Sorts a text block that has the user's role. Context that the program injected gives `None`.
-    pub user_text: fn(&str) -> Option<(Kind, Cow<'_, str>)>,
+    pub user_text: fn(&str) -> Option<Sorted<'_>>,
     /// The lines that a call of this tool asks to change, if it is an edit.
     pub edit: fn(&str, &Arguments) -> Option<LineCount>,
     pub outcome: fn(Arguments) -> Outcome,

@@ -1,11 +1,9 @@
 //! Reads the messages of a session or a subagent of the CLI.
 
-use std::borrow::Cow;
-
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::blocks::{Content, Dialect};
+use super::blocks::{Content, Dialect, Sorted};
 use super::tools;
 use crate::json::{Field, Object};
 use crate::lines::OpenEdits;
@@ -126,7 +124,7 @@ impl Parser for Session {
     }
 }
 
-fn user_text(text: &str) -> Option<(Kind, Cow<'_, str>)> {
+fn user_text(text: &str) -> Option<Sorted<'_>> {
     if text.starts_with("[SYSTEM]") {
         return None;
     }

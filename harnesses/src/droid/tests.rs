@@ -77,7 +77,9 @@ fn only_edits_that_succeed_count() {
 
 #[test]
 fn tokens_are_the_sessions_own_sum() {
-    let own = json!({"inputTokens": 1, "outputTokens": 20, "thinkingTokens": 5, "cacheReadTokens": 3, "cacheCreationTokens": 4});
+    let own = json!({
+        "inputTokens": 1, "outputTokens": 20, "thinkingTokens": 5, "cacheReadTokens": 3, "cacheCreationTokens": 4,
+    });
     let usage = |totals| read(&Droid, "sessions/-w/d1.settings.json", &[totals]).usage;
     let found = usage(json!({"model": "m", "tokenUsage": own, "inclusiveTokenUsage": {"inputTokens": 99}}));
     let tokens = Tokens { input: 1, cache_read: 3, cache_write: 4, cache_write_1h: 0, output: 20 };

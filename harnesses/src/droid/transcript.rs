@@ -1,10 +1,8 @@
 //! Reads the transcript of a session or a subagent.
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Serialize};
 
-use crate::cline::blocks::{self, Content, Dialect, Outcome};
+use crate::cline::blocks::{self, Content, Dialect, Outcome, Sorted};
 use crate::json::{Arguments, Field, Object};
 use crate::lines::OpenEdits;
 use crate::{Fact, Key, Kind, LineCount, Message, Parser, Record, Relation, TitleRank};
@@ -71,8 +69,8 @@ impl Transcript {
         if body.visibility.str() == "llm_only" {
             record.messages.retain(|message| message.kind != Kind::Notice);
         }
-        let prompts = record.messages.iter().filter(|message| matches!(message.kind, Kind::Prompt | Kind::Task));
-        record.facts.extend(record.time.zip(prompts.last()).map(|(time, _)| Fact::Landmark(key.nth(time as u64))));
+        let is_asking = record.messages.iter().any(|message| matches!(message.kind, Kind::Prompt | Kind::Task));
+        record.facts.extend(record.time.filter(|_| is_asking).map(|time| Fact::Landmark(key.nth(time as u64))));
     }
 }
 
@@ -98,7 +96,7 @@ impl Parser for Transcript {
     }
 }
 
-fn user_text(mut text: &str) -> Option<(Kind, Cow<'_, str>)> {
+fn user_text(mut text: &str) -> Option<Sorted<'_>> {
     while let Some((_, rest)) =
         INJECTED.iter().find_map(|(open, close)| text.trim_start().strip_prefix(open)?.split_once(close))
     {
@@ -113,7 +111,8 @@ fn edit(tool: &str, input: &Arguments) -> Option<LineCount> {
         "Edit" => Some(blocks::lines_of_replacement(input)),
         "MultiEdit" => {
             let mut lines = LineCount::default();
-            input.get("changes")?.items().iter().for_each(|change| lines += blocks::lines_of_replacement(change));
+            let changes = input.get("changes").into_iter().flat_map(Arguments::items);
+            changes.for_each(|change| lines += blocks::lines_of_replacement(change));
             Some(lines)
         }
         "Create" => Some(LineCount::of_new_file(input.str("content"))),

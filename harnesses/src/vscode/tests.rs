@@ -21,7 +21,7 @@ fn terminal() -> Value {
         "terminalCommandOutput": {"text": "oops"},
         "terminalCommandState": {"exitCode": 2},
     });
-    json!({"kind": "toolInvocationSerialized", "toolId": "run_in_terminal", "toolCallId": "u1", "toolSpecificData": data})
+    json!({"kind": "toolInvocationSerialized", "toolId": "run_in_terminal", "toolSpecificData": data})
 }
 
 fn rounds() -> Value {

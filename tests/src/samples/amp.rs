@@ -28,13 +28,16 @@ fn messages(turn: &Turn) -> [Value; 4] {
         "model": "sample", "timestamp": turn.time, "inputTokens": TOKENS.input, "outputTokens": TOKENS.output,
         "cacheReadInputTokens": TOKENS.cache_read, "cacheCreationInputTokens": 0,
     });
+    let replacement = json!({"path": "a.txt", "old_str": OLD_TEXT, "new_str": NEW_TEXT});
+    let results = [done(&run, json!({"output": turn.output, "exitCode": 0})), done(&edit, json!({"diff": diff}))];
+    let meta = json!({"sentAt": turn.time.as_millisecond()});
     [
-        json!({"role": "user", "content": [{"type": "text", "text": turn.prompt}], "meta": {"sentAt": turn.time.as_millisecond()}}),
+        json!({"role": "user", "content": [{"type": "text", "text": turn.prompt}], "meta": meta}),
         json!({"role": "assistant", "content": [
             {"type": "tool_use", "id": run, "name": "Bash", "input": {"cmd": turn.command}},
-            {"type": "tool_use", "id": edit, "name": "edit_file", "input": {"path": "a.txt", "old_str": OLD_TEXT, "new_str": NEW_TEXT}},
+            {"type": "tool_use", "id": edit, "name": "edit_file", "input": replacement},
         ]}),
-        json!({"role": "user", "content": [done(&run, json!({"output": turn.output, "exitCode": 0})), done(&edit, json!({"diff": diff}))]}),
+        json!({"role": "user", "content": results}),
         json!({"role": "assistant", "content": [{"type": "text", "text": turn.reply}], "usage": usage}),
     ]
 }

@@ -25,11 +25,15 @@ fn lines(turn: &Turn) -> Vec<Value> {
     let [run, edit] = ["run", "edit"].map(|name| format!("toolu_{name}{}", turn.number));
     let diff = [("unchanged", "keep"), ("removed", "old"), ("added", "new"), ("added", "newer")];
     let edited = json!({"success": true, "diffLines": diff.map(|(kind, line)| json!({"type": kind, "content": line}))});
+    let replacement = json!({"file_path": "a.txt", "old_str": OLD_TEXT, "new_str": NEW_TEXT});
     let contents = [
-        json!([{"type": "text", "text": "<system-reminder>Today</system-reminder>"}, {"type": "text", "text": turn.prompt}]),
+        json!([
+            {"type": "text", "text": "<system-reminder>Today</system-reminder>"},
+            {"type": "text", "text": turn.prompt},
+        ]),
         json!([
             {"type": "tool_use", "id": run, "name": "Execute", "input": {"command": turn.command}},
-            {"type": "tool_use", "id": edit, "name": "Edit", "input": {"file_path": "a.txt", "old_str": OLD_TEXT, "new_str": NEW_TEXT}},
+            {"type": "tool_use", "id": edit, "name": "Edit", "input": replacement},
         ]),
         json!([
             {"type": "tool_result", "tool_use_id": run, "content": turn.output},

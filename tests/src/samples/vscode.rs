@@ -25,7 +25,7 @@ fn log(home: &Path, chat: &Chat) -> PathBuf {
     let mutations = chat.turns.iter().enumerate().flat_map(|(index, turn)| {
         [
             json!({"kind": 2, "k": ["requests"], "v": [request(turn)]}),
-            json!({"kind": 2, "k": ["requests", index, "response"], "v": [{"kind": "progressMessage", "content": {"value": "Working"}}]}),
+            json!({"kind": 2, "k": ["requests", index, "response"], "v": [{"value": "Working"}]}),
             json!({"kind": 2, "k": ["requests", index, "response"], "i": 0, "v": parts(turn)}),
             json!({"kind": 1, "k": ["requests", index, "result"], "v": result(turn)}),
         ]
@@ -66,10 +66,13 @@ fn request(turn: &Turn) -> Value {
 }
 
 fn parts(turn: &Turn) -> Value {
-    let terminal = json!({"kind": "terminal", "commandLine": {"original": turn.command}, "terminalCommandOutput": {"text": turn.output}});
+    let terminal = json!({
+        "kind": "terminal", "commandLine": {"original": turn.command}, "terminalCommandOutput": {"text": turn.output},
+    });
+    let kind = "toolInvocationSerialized";
     json!([
-        {"kind": "toolInvocationSerialized", "toolId": "run_in_terminal", "toolCallId": "run", "toolSpecificData": terminal},
-        {"kind": "toolInvocationSerialized", "toolId": "copilot_replaceString", "toolCallId": "edit", "invocationMessage": "Editing a.txt"},
+        {"kind": kind, "toolId": "run_in_terminal", "toolCallId": "run", "toolSpecificData": terminal},
+        {"kind": kind, "toolId": "copilot_replaceString", "toolCallId": "edit", "invocationMessage": "Editing a.txt"},
         {"kind": "textEditGroup", "uri": {"path": "a.txt"}, "edits": [[{"text": NEW_TEXT}]], "done": true},
         {"value": turn.reply},
     ])
