@@ -1,6 +1,7 @@
-//! The benchmark: Hansard beside its peers on one corpus, then Hansard alone as a history grows.
+//! The benchmark: Hansard beside its peers on one corpus and on large databases, then Hansard alone as a history grows.
 
 mod comparison;
+mod databases;
 mod figures;
 mod growth;
 mod processes;
@@ -31,6 +32,9 @@ struct Options {
     /// The size of the comparison's corpus, in MB
     #[arg(long, default_value_t = 500, value_parser = clap::value_parser!(u64).range(1..))]
     megabytes: u64,
+    /// The size of each large database, in MB
+    #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u64).range(1..))]
+    database_megabytes: u64,
     /// The mean size of a session, in KB
     #[arg(long, default_value_t = 670, value_parser = clap::value_parser!(u64).range(1..))]
     mean_session_kb: u64,
@@ -55,6 +59,8 @@ struct Options {
 enum Part {
     /// Hansard and its peers on one corpus
     Comparison,
+    /// Hansard and agentsview on OpenCode's and Cursor's databases, and the cost of one change in them
+    Databases,
     /// Every scenario below
     Growth,
     /// A history of 5 GB against one of 500 MB
@@ -77,8 +83,9 @@ enum Part {
 
 type Measurement = fn(&Bench) -> Result<()>;
 
-const MEASUREMENTS: [(Part, Measurement); 9] = [
+const MEASUREMENTS: [(Part, Measurement); 10] = [
     (Part::Comparison, comparison::run),
+    (Part::Databases, databases::run),
     (Part::LargeHome, growth::large_home),
     (Part::ManySessions, growth::many_sessions),
     (Part::HugeFile, growth::huge_file),
@@ -136,7 +143,8 @@ fn main() -> Result<ExitCode> {
     let bench = Bench { options, binary: binary::release() };
 
     let parts = &bench.options.parts;
-    let wanted = |part| parts.contains(&part) || (part != Part::Comparison && parts.contains(&Part::Growth));
+    let is_growth = |part| !matches!(part, Part::Comparison | Part::Databases);
+    let wanted = |part| parts.contains(&part) || (is_growth(part) && parts.contains(&Part::Growth));
     let mut code = ExitCode::SUCCESS;
     for (_, measure) in MEASUREMENTS.into_iter().filter(|(part, _)| wanted(*part)) {
         // A failure costs the run its exit code, but not the parts that are still to come.

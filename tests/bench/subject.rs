@@ -21,7 +21,7 @@ pub const POLL: Duration = Duration::from_millis(10);
 pub const DEADLINE: Duration = Duration::from_secs(300);
 const HEAP_SAMPLE: Duration = Duration::from_millis(20);
 /// How many runs a median is taken of.
-const RUNS: usize = 9;
+pub const RUNS: usize = 9;
 /// Not a round number, so that writes do not keep meeting a tool's own timer at the same point.
 const WRITE_GAP: Duration = Duration::from_millis(1370);
 
@@ -86,10 +86,13 @@ impl<'a> Subject<'a> {
         ]))
     }
 
+    pub fn data_folder(&self) -> PathBuf {
+        self.tool.data.map_or(self.sandbox.hansard_home().to_owned(), |at| self.sandbox.home().join(at))
+    }
+
     pub fn disk(&self) -> Result<Disk> {
-        let folder = self.tool.data.map_or(self.sandbox.hansard_home().to_owned(), |at| self.sandbox.home().join(at));
         let mut disk = Disk::default();
-        for entry in WalkDir::new(folder) {
+        for entry in WalkDir::new(self.data_folder()) {
             let metadata = entry?.path().symlink_metadata()?;
             disk.bytes += metadata.blocks() * 512;
             disk.files += u64::from(metadata.is_file());
@@ -239,7 +242,7 @@ fn median_time<T, R>(cases: impl IntoIterator<Item = T>, work: impl Fn(T) -> Res
     Ok(median(times.collect::<Result<_>>()?))
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
+pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
 }
