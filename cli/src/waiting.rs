@@ -57,7 +57,11 @@ impl Waiter<'_> {
         Ok(self.queue.unfinished()?.iter().any(|record| record.job.as_ref() == Some(job)))
     }
 
-    fn finish(&mut self, id: JobId, label: &str) -> anyhow::Result<()> {
+    pub fn queue(&self) -> &Queue {
+        &self.queue
+    }
+
+    pub fn finish(&mut self, id: JobId, label: &str) -> anyhow::Result<()> {
         let bar =
             ProgressBar::no_length().with_message(label.to_owned()).with_finish(indicatif::ProgressFinish::AndClear);
         bar.set_style(

@@ -15,6 +15,8 @@ pub enum Error {
     Syntax { file: PathBuf, source: Box<toml_edit::TomlError> },
     #[error("{}: {problem}\nTo remove it, run: hansard config unset {}", file.display(), problem.key())]
     InFile { file: PathBuf, problem: Problem },
+    #[error("{} is damaged; to replace it, run: hansard cloud enable {name}", file.display())]
+    Account { file: PathBuf, name: String },
     #[error(transparent)]
     Rejected(#[from] Problem),
 }

@@ -43,7 +43,7 @@ pub(crate) fn update(paths: &Paths, edit: impl FnOnce(&mut DocumentMut) -> Resul
     replace(&file, &document.to_string()).map_err(unwritable)
 }
 
-fn replace(file: &Path, text: &str) -> io::Result<()> {
+pub(crate) fn replace(file: &Path, text: &str) -> io::Result<()> {
     // Write through a symbolic link, which is how dotfile managers install settings.
     let file = fs::canonicalize(file).unwrap_or_else(|_| file.into());
     let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?;

@@ -4,6 +4,7 @@
 //! is one field of [`Settings`] and one row there.
 
 mod access;
+mod accounts;
 mod edit;
 mod error;
 mod field;
@@ -15,6 +16,7 @@ mod settings;
 mod value;
 
 pub use access::Access;
+pub use accounts::{Account, Secret};
 pub use edit::{Change, set, unset};
 pub use error::{Error, Problem};
 pub use keys::{KEYS, Key};

@@ -55,6 +55,16 @@ impl Paths {
         self.data.join("queue")
     }
 
+    /// Where fetched conversations wait for their import, in a folder for each source.
+    pub fn cloud_dir(&self) -> PathBuf {
+        self.data.join("cloud")
+    }
+
+    /// Not beside the settings, which people keep in repositories.
+    pub(crate) fn keys_dir(&self) -> PathBuf {
+        self.data.join("keys")
+    }
+
     pub fn logs_dir(&self) -> PathBuf {
         self.state.join("logs")
     }
@@ -79,7 +89,7 @@ impl Paths {
     }
 }
 
-fn create_private(dir: &Path) -> io::Result<()> {
+pub(crate) fn create_private(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(OWNER_ONLY).create(dir)
 }
 

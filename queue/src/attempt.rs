@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::queue::rows;
-use crate::{Error, Job, JobId, Lane, Outcome};
+use crate::{Error, Job, JobId, Lane, Outcome, Priority};
 
 /// About ten hours of trying.
 const MOST_FAILURES: u32 = 25;
@@ -18,6 +18,10 @@ pub enum Verdict {
     Done,
     /// There is more to do. The job waits again in its old place, with no attempt spent.
     Yield,
+    /// As a yield, but to the very end of the line, so that every other job that is due gets a turn.
+    GiveWay,
+    /// Try again at this time, for this reason. However often that happens, the job does not fail for good.
+    NotBefore(Timestamp, String),
     /// Try again after 1, 2, 4 and at most 30 minutes.
     Failed(String),
     /// Trying again would not help.
@@ -47,6 +51,18 @@ pub(crate) fn finish(db: &Connection, id: JobId, verdict: &Verdict) -> Result<()
     match verdict {
         Verdict::Done => end(db, id, Outcome::Done, None),
         Verdict::Yield => end(db, id, Outcome::Yielded, None),
+        Verdict::GiveWay => {
+            end(db, id, Outcome::Yielded, None)?;
+            let sql = "UPDATE Jobs SET priority = ?, run_at = unixepoch() WHERE id = ? AND status = 'Pending'";
+            Ok(db.execute(sql, (Priority::Idle, id.task())).map(drop)?)
+        }
+        Verdict::NotBefore(time, error) => {
+            db.execute("UPDATE job_details SET failures = 0 WHERE number = ?", [id])?;
+            end(db, id, Outcome::Failed, Some(error))?;
+            // Whole seconds are stored, and too early is worse than too late.
+            let sql = "UPDATE Jobs SET run_at = ? + 1 WHERE id = ? AND status = 'Failed'";
+            Ok(db.execute(sql, (time.as_second(), id.task())).map(drop)?)
+        }
         Verdict::Failed(error) => end(db, id, Outcome::Failed, Some(error)),
         Verdict::Abort(error) => end(db, id, Outcome::Aborted, Some(error)),
     }

@@ -21,6 +21,16 @@ pub enum Job {
     Compact,
     Verify,
     PruneJobs,
+    Cloud(Refresh),
+}
+
+/// Fetches what has changed in one cloud service.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Refresh {
+    pub source: String,
+    /// Otherwise only what is recent on the first page, and the conversations that are unfinished.
+    pub every_page: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,7 +60,7 @@ pub enum Scope {
 }
 
 impl Job {
-    pub const KINDS: [&str; 6] = ["import", "index", "rebuild", "compact", "verify", "prune-jobs"];
+    pub const KINDS: [&str; 7] = ["import", "index", "rebuild", "compact", "verify", "prune-jobs", "cloud"];
 
     pub fn kind(&self) -> &'static str {
         match self {
@@ -60,13 +70,14 @@ impl Job {
             Self::Compact => "compact",
             Self::Verify => "verify",
             Self::PruneJobs => "prune-jobs",
+            Self::Cloud(_) => "cloud",
         }
     }
 
     pub fn lane(&self) -> Lane {
         match self {
             Self::Import(_) | Self::Index | Self::Rebuild { .. } | Self::Compact | Self::Verify => Lane::Archive,
-            Self::PruneJobs => Lane::Tasks,
+            Self::PruneJobs | Self::Cloud(_) => Lane::Tasks,
         }
     }
 

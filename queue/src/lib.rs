@@ -9,6 +9,7 @@
 
 mod attempt;
 mod clock;
+mod cloud;
 mod control;
 mod database;
 mod doorbell;
@@ -27,9 +28,10 @@ mod worker;
 
 pub use attempt::Verdict;
 pub use clock::Now;
+pub use cloud::CloudTime;
 pub use doorbell::Doorbell;
 pub use error::Error;
-pub use job::{Import, Job, JobId, Priority, Scope, SourceRoot};
+pub use job::{Import, Job, JobId, Priority, Refresh, Scope, SourceRoot};
 pub use lane::Lane;
 pub use lock::worker_pid;
 pub use queue::Queue;

@@ -6,6 +6,7 @@
 
 mod agenda;
 mod briefly;
+mod cloud;
 mod events;
 mod lock;
 mod report;
@@ -18,6 +19,7 @@ mod ticks;
 mod upgrade;
 mod watcher;
 
+pub use cloud::{cloud_runs, enabled_services};
 use hansard_queue::Now;
 pub use lock::{WatcherInfo, watcher_info, watcher_pid};
 pub use report::{Polled, Report};

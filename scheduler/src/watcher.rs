@@ -15,7 +15,8 @@ use crate::signals::{self, Signal};
 use crate::ticks::Ticks;
 use crate::upgrade::Upgrades;
 use crate::{
-    Now, Polled, RELEASE, Report, Result, Service, Supervisor, TASKS, WatcherInfo, cannot, lock, obstacle, sources,
+    Now, Polled, RELEASE, Report, Result, Service, Supervisor, TASKS, WatcherInfo, cannot, cloud, lock, obstacle,
+    sources,
 };
 
 const TICK: Duration = Duration::from_secs(30);
@@ -292,7 +293,7 @@ impl Watcher {
                 job => drop(self.queue.push(&job, Priority::Idle)?),
             }
         }
-        Ok(())
+        Ok(cloud::push_due(&self.paths, &self.queue, now.wall)?)
     }
 
     fn cover(&mut self, now: Now) -> Result<()> {

@@ -1,5 +1,6 @@
 //! End-to-end tests of the real `hansard` binary, with a module for each topic.
 
+mod cloud;
 mod commands;
 mod contract;
 mod corpus;

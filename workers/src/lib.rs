@@ -1,5 +1,6 @@
 //! The worker process: it takes one lane's jobs from the queue, and has a module for each kind.
 
+mod cloud;
 mod compact;
 mod import;
 mod index;
@@ -18,6 +19,7 @@ use hansard_config::Paths;
 use hansard_queue::{Job, Lane, StopSignal, WorkerOptions, run_worker};
 use nix::sys::stat::{Mode, umask};
 
+pub use cloud::Spool;
 pub use import::selection;
 use watchdog::{Pulse, Watchdog};
 use workshop::Workshop;
@@ -36,6 +38,10 @@ enum Error {
     Source(#[from] hansard_harnesses::UnknownSource),
     #[error("{}: {}", .0.path.display(), .0.error)]
     File(hansard_archive::Failure),
+    #[error("{0}: {1}")]
+    Cloud(&'static str, cloud::Error),
+    #[error("{0:?} is no cloud service")]
+    NoService(String),
 }
 
 /// Who started the worker.
@@ -53,6 +59,8 @@ pub enum Parent {
 enum Reached {
     End,
     Checkpoint,
+    /// There is more to do, once the other jobs have had a turn.
+    EndOfTurn,
 }
 
 impl Reached {
@@ -84,11 +92,15 @@ pub fn run(paths: &Paths, lane: Lane, parent: Parent) -> Result<(), hansard_queu
 
 fn handle(job: &Job, workshop: &mut Workshop, pulse: &Pulse) -> Result<Reached, Error> {
     match job {
-        Job::Import(import) => import::run(import, workshop, pulse),
+        Job::Import(import) => {
+            let reached = import::run(import, workshop, pulse)?;
+            cloud::tidy_after(import, workshop).map(|()| reached)
+        }
         Job::Index => index::run(workshop, pulse),
         Job::Rebuild { since } => rebuild::run(*since, workshop),
         Job::Compact => compact::run(workshop, pulse),
         Job::Verify => verify::run(workshop, pulse),
         Job::PruneJobs => prune::run(workshop),
+        Job::Cloud(refresh) => cloud::run(refresh, workshop, pulse),
     }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use hansard_archive::Control;
 use hansard_config::{Access, Paths};
-use hansard_queue::{Context, Job, Now, Priority, StopSignal, Verdict};
+use hansard_queue::{Context, Job, JobId, Now, Priority, StopSignal, Verdict};
 
 use crate::{Error, Parent, Reached, Workshop, handle, import};
 
@@ -18,6 +18,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(25);
 
 /// What a job and its watchdog tell each other.
 pub struct Pulse {
+    pub job: JobId,
     pub priority: Priority,
     access: Access,
     beats: Arc<AtomicU64>,
@@ -90,7 +91,7 @@ impl Watchdog {
 
     pub fn run(&mut self, job: &Job, context: &Context) -> Verdict {
         let verdict = self.watch(job, context);
-        if let Verdict::Failed(error) | Verdict::Abort(error) = &verdict {
+        if let Verdict::Failed(error) | Verdict::Abort(error) | Verdict::NotBefore(_, error) = &verdict {
             tracing::warn!("{} job {} failed: {error}", job.kind(), context.id());
         }
         verdict
@@ -104,7 +105,7 @@ impl Watchdog {
         workshop.load_settings();
         let (access, beats, (done, total, should_yield)) =
             (workshop.access(), Arc::clone(&workshop.beats), Default::default());
-        let pulse = Arc::new(Pulse { priority, access, beats, done, total, should_yield });
+        let pulse = Arc::new(Pulse { job: context.id(), priority, access, beats, done, total, should_yield });
         let (sender, result) = mpsc::channel();
         let (own_job, own_pulse) = (job.clone(), Arc::clone(&pulse));
         let thread = thread::spawn(move || {
@@ -150,7 +151,9 @@ impl Watchdog {
                 Verdict::Done
             }
             Ok(Reached::Checkpoint) => Verdict::Yield,
-            Err(error @ Error::Source(_)) => Verdict::Abort(error.to_string()),
+            Ok(Reached::EndOfTurn) => Verdict::GiveWay,
+            Err(Error::Cloud(source, error)) => error.verdict(source),
+            Err(error @ (Error::Source(_) | Error::NoService(_))) => Verdict::Abort(error.to_string()),
             Err(error) => Verdict::Failed(error.to_string()),
         }
     }

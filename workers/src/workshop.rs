@@ -7,21 +7,31 @@ use hansard_archive::{Options, Start, Work, Writer};
 use hansard_config::{Access, Paths, Settings};
 use hansard_queue::{Job, Priority, Queue, Scope};
 
+use crate::cloud::Passes;
 use crate::{Error, Parent};
 
 pub struct Workshop {
-    paths: Paths,
+    pub paths: Paths,
     parent: Parent,
     pub queue: Queue,
     /// Counts signs of progress, for the watchdog.
     pub beats: Arc<AtomicU64>,
+    pub passes: Passes,
     settings: Settings,
     writer: Option<Writer>,
 }
 
 impl Workshop {
     pub fn new(paths: Paths, queue: Queue, parent: Parent) -> Workshop {
-        Workshop { paths, parent, queue, beats: Arc::default(), settings: Settings::default(), writer: None }
+        Workshop {
+            paths,
+            parent,
+            queue,
+            beats: Arc::default(),
+            passes: Passes::default(),
+            settings: Settings::default(),
+            writer: None,
+        }
     }
 
     /// A slip in the settings file must not stop archiving, so the last good settings stay in force.

@@ -7,10 +7,12 @@ use std::path::{Path, PathBuf};
 use hansard_archive::{Archive, Error, Plan, SkipReason};
 use hansard_config::{Access, Paths, Settings};
 use hansard_harnesses::Home;
+use hansard_harnesses::cloud::service;
 use hansard_queue::{Import, Job, Scope};
 use hansard_scheduler::{followed_homes, homes_of, obstacle, root_of};
 use indicatif::DecimalBytes;
 
+use super::cloud;
 use super::status::describe_problem;
 use crate::Partial;
 use crate::options::{self, Bound, Source};
@@ -36,7 +38,24 @@ pub struct Args {
     explain_skips: bool,
 }
 
-pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
+pub fn run(mut args: Args, paths: &Paths) -> anyhow::Result<()> {
+    let services: Vec<_> = args.sources.iter().filter_map(|source| service(source.0.name())).collect();
+    if services.is_empty() {
+        return import_homes(args, paths);
+    }
+    cloud::require_enabled(&services, paths)?;
+    let refreshed = match args.dry_run {
+        true => services.iter().try_for_each(|service| Ok(writeln!(stdout(), "Would refresh {}.", service.source)?)),
+        false => cloud::refresh(&services, paths),
+    };
+    args.sources.retain(|source| service(source.0.name()).is_none());
+    if !args.sources.is_empty() {
+        import_homes(args, paths)?;
+    }
+    refreshed
+}
+
+fn import_homes(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let settings = Settings::load(paths)?;
     let mut homes = match args.sources.as_slice() {
         [] => followed_homes(&settings)?,

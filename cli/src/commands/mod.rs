@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod cloud;
 mod completions;
 mod config;
 mod doctor;
@@ -45,6 +46,8 @@ pub enum Command {
     Stats(stats::Args),
     /// Archive new and changed sessions now
     Import(import::Args),
+    /// Archive the conversations of cloud agents
+    Cloud(cloud::Args),
     /// Put original files back, so that their agent can resume them
     Restore(restore::Args),
     /// Remake the catalogue and the search index from the originals
@@ -85,6 +88,7 @@ impl Command {
             Command::Export(args) => export::run(args, paths),
             Command::Stats(args) => stats::run(args, paths),
             Command::Import(args) => import::run(args, paths),
+            Command::Cloud(args) => cloud::run(args, paths),
             Command::Restore(args) => restore::run(args, paths),
             Command::Rebuild(args) => rebuild::run(args, paths),
             Command::Verify(args) => verify::run(args, paths),

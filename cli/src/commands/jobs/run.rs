@@ -10,11 +10,15 @@ use hansard_queue::{Error, JobId, Priority, Queue, State};
 use hansard_scheduler::TASKS;
 
 use super::view::{counted, print_advice};
+use crate::commands::cloud;
 use crate::waiting::finish;
+
+/// A job for each service that is on.
+const CLOUD: &str = "cloud";
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(value_parser = PossibleValuesParser::new(TASKS.iter().map(|task| task.kind)))]
+    #[arg(value_parser = PossibleValuesParser::new(TASKS.iter().map(|task| task.kind).chain([CLOUD])))]
     kind: String,
     /// Return when it has ended; without a watcher it always does
     #[arg(long)]
@@ -22,12 +26,27 @@ pub struct Args {
 }
 
 pub fn task(args: &Args, paths: &Paths, queue: &Queue) -> anyhow::Result<()> {
+    let waits = args.wait || hansard_scheduler::watcher_pid(paths).is_none();
+    if args.kind == CLOUD {
+        return refresh_cloud(waits, paths, queue);
+    }
     let task = TASKS.iter().find(|task| task.kind == args.kind).context("no such task")?;
     let id = queue.push_now(&task.job(&Settings::load(paths)?), Priority::Requested)?;
-    if args.wait || hansard_scheduler::watcher_pid(paths).is_none() {
+    if waits {
         return wait_for(id, paths, queue);
     }
     writeln!(stdout(), "Job {id} ({}) is queued.", task.kind)?;
+    print_advice(paths, queue)
+}
+
+fn refresh_cloud(waits: bool, paths: &Paths, queue: &Queue) -> anyhow::Result<()> {
+    let services = cloud::enabled(paths)?;
+    if waits {
+        return cloud::refresh(&services, paths);
+    }
+    for service in services {
+        writeln!(stdout(), "Job {} ({CLOUD}, {}) is queued.", cloud::queue_refresh(service, queue)?, service.source)?;
+    }
     print_advice(paths, queue)
 }
 

@@ -2,7 +2,7 @@ use std::io::{Write, stdout};
 
 use hansard_config::Paths;
 use hansard_queue::{KindStats, Queue};
-use hansard_scheduler::TASKS;
+use hansard_scheduler::{TASKS, cloud_runs, enabled_services};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -19,15 +19,26 @@ struct Stats {
 #[derive(Serialize)]
 struct Schedule {
     kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<&'static str>,
     last_run: Option<Timestamp>,
     next_run: Timestamp,
 }
 
 pub fn run(json: bool, paths: &Paths, queue: &Queue) -> anyhow::Result<()> {
     let schedules = TASKS.iter().map(|task| {
-        Ok(Schedule { kind: task.kind, last_run: queue.last_run(task.kind)?, next_run: task.next_run(queue)? })
+        Ok(Schedule {
+            kind: task.kind,
+            source: None,
+            last_run: queue.last_run(task.kind)?,
+            next_run: task.next_run(queue)?,
+        })
     });
-    let schedules = schedules.collect::<anyhow::Result<_>>()?;
+    let refreshes = enabled_services(paths).map(|service| {
+        let (last_run, next_run) = cloud_runs(service, queue)?;
+        Ok(Schedule { kind: "cloud", source: Some(service.source), last_run, next_run })
+    });
+    let schedules = schedules.chain(refreshes).collect::<anyhow::Result<_>>()?;
     let stats = Stats { paused: queue.is_paused()?, kinds: queue.stats()?, schedules };
     if json {
         return print_json(&stats);
@@ -58,5 +69,6 @@ fn kind_row(stats: &KindStats) -> Vec<String> {
 fn schedule_row(schedule: &Schedule) -> Vec<String> {
     let last = schedule.last_run.map_or_else(|| "never".into(), local_time);
     let next = if schedule.next_run <= Timestamp::now() { "due now".into() } else { local_time(schedule.next_run) };
-    vec![schedule.kind.into(), last, next]
+    let name = schedule.source.map_or(schedule.kind.into(), |source| format!("{} ({source})", schedule.kind));
+    vec![name, last, next]
 }

@@ -107,6 +107,9 @@ fn summary(job: &Job) -> String {
             sources.push(&scope);
             sources.join(", ")
         }
+        Job::Cloud(refresh) => {
+            format!("{}, {}", refresh.source, if refresh.every_page { "every page" } else { "recent" })
+        }
         Job::Rebuild { since: Some(since) } => format!("since {}", local_time(*since)),
         _ => String::new(),
     }
