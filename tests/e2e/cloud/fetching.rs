@@ -115,3 +115,20 @@ fn devin_takes_other_peoples_sessions_only_when_asked() {
     with_input(&sandbox, &[&without_user[..], &["--user", "everyone"]].concat(), KEY).success();
     assert_eq!(ids(&sandbox).len(), 3);
 }
+
+#[test]
+fn what_cannot_be_imported_yet_waits_privately_and_in_order() {
+    let (sandbox, server) = archived(Service::Codex, 1);
+    sandbox.run(&["config", "set", "imports.freeSpaceReserveMb", "1000000"]).success();
+    server.state().conversations[0].add_turn();
+    refresh(&sandbox).failure();
+    let [file] = &spooled(&sandbox)[..] else { panic!("{:?}", spooled(&sandbox)) };
+    let modes: Vec<_> = file.ancestors().take(5).map(mode).collect();
+    assert_eq!(modes, [0o600, 0o700, 0o700, 0o700, 0o700]);
+
+    server.state().conversations[0].add_turn();
+    sandbox.run(&["config", "unset", "imports.freeSpaceReserveMb"]).success();
+    refresh(&sandbox).success();
+    let expected = server.state().conversations[0].messages.clone();
+    assert_eq!((said(&sandbox, "talk000"), spooled(&sandbox).len()), (expected, 0));
+}

@@ -8,7 +8,8 @@ mod services;
 mod trouble;
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
 use hansard_tests::{Finished, Sandbox, run};
 use serde_json::Value;
@@ -66,6 +67,10 @@ fn said(sandbox: &Sandbox, id: &str) -> Vec<String> {
 fn files_under(folder: PathBuf) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
     entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
+}
+
+fn mode(path: &Path) -> u32 {
+    path.metadata().unwrap().permissions().mode() & 0o777
 }
 
 fn spooled(sandbox: &Sandbox) -> Vec<PathBuf> {

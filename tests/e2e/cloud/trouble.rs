@@ -1,7 +1,6 @@
 //! Services that refuse, limit, fail or mislead.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -143,7 +142,6 @@ fn the_key_is_in_its_own_file_and_nowhere_else() {
         assert!(printed.last().unwrap().contains("HTTP 500, internal"));
 
         let own = sandbox.hansard_home().join(format!("keys/{}.toml", service.source()));
-        let mode = |path: &std::path::Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
         assert_eq!((mode(&own), mode(own.parent().unwrap())), (0o600, 0o700));
         fs::write(&own, format!("key = \"{KEY}")).unwrap();
         printed.extend([refresh(&sandbox).failure(), sandbox.run(&["cloud", "list"]).success()]);

@@ -43,7 +43,7 @@ pub struct Pass {
     client: Arc<Client>,
     every_page: bool,
     /// In awake time.
-    started: Duration,
+    ends: Duration,
     /// The first is the one in flight, if any is.
     steps: VecDeque<Step>,
     in_flight: Option<Receiver<Result<Answer, cloud::Error>>>,
@@ -67,7 +67,7 @@ impl Pass {
             account,
             service,
             every_page,
-            started: Now::system().awake,
+            ends: Now::system().awake + cloud::TIME_LIMIT,
             steps: [Step::List(Pager::default())].into(),
             in_flight: None,
             seen: HashSet::new(),
@@ -80,7 +80,7 @@ impl Pass {
     /// Works or waits for a moment, and returns whether the pass is over. It can go on after [`Error::Held`].
     pub fn advance(&mut self, spool: &Spool, known: &mut Known, may_ask: bool) -> Result<bool, Error> {
         let Some(step) = self.steps.front() else { return Ok(true) };
-        if Now::system().awake - self.started >= cloud::TIME_LIMIT {
+        if Now::system().awake >= self.ends {
             return Err(Error::OutOfTime);
         }
         if self.in_flight.is_none() && !may_ask {
@@ -175,4 +175,26 @@ fn ask(client: &Arc<Client>, step: &Step) -> Receiver<Result<Answer, cloud::Erro
         });
     });
     receiver
+}
+
+#[cfg(test)]
+mod tests {
+    use hansard_config::{Paths, Secret};
+
+    use super::*;
+
+    #[test]
+    fn a_pass_stops_after_thirty_awake_minutes() {
+        let (service, url) = (cloud::SERVICES[0], Some("http://localhost".to_owned()));
+        let account = Account { key: Secret::new("made-up-key").unwrap(), url, organization: None, user: None };
+        let mut pass = Pass::new(service, account, true).unwrap();
+        // It is never allowed a request, so it sends and writes nothing.
+        let spool = Spool::new(&Paths::at("/nonexistent"), service);
+        let mut after_minutes = |minutes| {
+            pass.ends -= Duration::from_mins(minutes);
+            pass.advance(&spool, &mut spool.known().unwrap(), false)
+        };
+        assert!(matches!(after_minutes(29), Ok(false)));
+        assert!(matches!(after_minutes(1), Err(Error::OutOfTime)));
+    }
 }
