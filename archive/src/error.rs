@@ -45,6 +45,14 @@ pub enum Error {
     AmbiguousSession { id: String, examples: Vec<String> },
     #[error("{path} has no version {wanted}; its versions are 1 to {newest}")]
     NoSuchVersion { path: String, wanted: u32, newest: u32 },
+    #[error("no memory has the id or path {0:?}; `hansard memory list` shows them")]
+    NoSuchMemory(String),
+    #[error("{id:?} could mean several memories, such as {}", examples.join(" and "))]
+    AmbiguousMemory { id: String, examples: Vec<String> },
+    #[error("version {0} records that the file was deleted, and has no text")]
+    DeletedVersion(u32),
+    #[error("this session is written inside the file of session {host}, so they can only be forgotten together")]
+    InsideAnother { host: String },
     #[error("the query has {found} words, and the limit is {limit}")]
     QueryTooLong { found: usize, limit: usize },
     #[error(transparent)]

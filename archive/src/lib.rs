@@ -5,13 +5,18 @@
 
 mod catalogue;
 mod error;
+mod exclusions;
 mod folders;
+mod forget;
 mod git;
+mod history;
 mod import;
 mod index;
 mod mask;
+mod memory;
 mod mend;
 mod originals;
+mod packing;
 mod query;
 mod recovery;
 #[cfg(test)]
@@ -20,12 +25,13 @@ mod truth;
 mod writer;
 
 pub use error::{Error, Result};
+pub use exclusions::Exclusions;
 pub use folders::free_space;
 pub use import::{Failure, LONGEST_RECORD, Outcome, Plan, Planned, Selection, Skip, SkipReason, Work};
 pub use index::Snippet;
 pub use mask::mask;
 pub use query::{
-    Archive, DamagedFile, Filter, Hit, Hits, ModelTokens, Problem, Restored, RestoredAs, Role, Search, Session,
-    SourceStats, Stats, Status, StoredMessage, Totals, Verification,
+    Archive, DamagedFile, Filter, Forgetting, Hit, Hits, Memory, MemoryHit, MemoryVersion, ModelTokens, Problem,
+    Restored, RestoredAs, Role, Search, Session, SourceStats, Stats, Status, StoredMessage, Totals, Verification,
 };
 pub use writer::{Control, Options, Start, Unattended, Writer};

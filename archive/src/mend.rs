@@ -7,9 +7,9 @@ use hansard_harnesses::SourceReader;
 use rusqlite::Connection;
 
 use crate::catalogue::marks::Mark;
-use crate::catalogue::{FileId, Sql, packs, reset, versions};
+use crate::catalogue::{FileId, Sql, packs, versions};
 use crate::folders::localised;
-use crate::originals::{Chunk, Compressor, Hash, Pack, PackWriter, Reader, read_manifest};
+use crate::originals::{Chunk, Compressor, Hash, PackWriter, Reader, read_manifest};
 use crate::{Control, Result, Writer, recovery};
 
 impl Writer {
@@ -64,15 +64,6 @@ impl Writer {
         self.replace_packs(&new.finish()?, &mended)?;
         tracing::info!("pack {name} was damaged, and has been written again");
         Ok(())
-    }
-
-    /// `stale` files may have been parsed with the damage in them.
-    pub(crate) fn replace_packs(&mut self, pack: &Pack, stale: &BTreeSet<FileId>) -> Result<()> {
-        let transaction = self.db.transaction()?;
-        packs::add(&transaction, pack)?;
-        stale.iter().try_for_each(|file| reset::mark_file(&transaction, *file))?;
-        transaction.commit()?;
-        recovery::remove_replaced_packs(&self.folders, &self.db)
     }
 
     /// Where a pack was lost together with the catalogue, nothing says what it held. Forgetting the file's fingerprint

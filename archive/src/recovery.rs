@@ -6,11 +6,12 @@ use std::fs;
 use rusqlite::Connection;
 
 use crate::catalogue::marks::Mark;
-use crate::catalogue::{self, Sql, backlog, packs};
+use crate::catalogue::{self, Sql, backlog, packs, versions};
 use crate::error::{At, is_corruption};
 use crate::folders::{Folders, create_private, remove_folder, sync_folder};
+use crate::forget::tombstones;
 use crate::index::{self, IndexWriter};
-use crate::originals::{list_packs, read_manifest, remove_pack};
+use crate::originals::{Pack, list_packs, read_manifest, remove_pack};
 use crate::truth::Truth;
 use crate::{Error, Result};
 
@@ -38,8 +39,10 @@ pub fn open_truth(folders: &Folders) -> Result<Truth> {
         None => {}
     }
     let mut truth = Truth::open(&path, earlier_device)?;
-    let known = catalogue::open_for_reading(&folders.catalogue()).and_then(|db| catalogue::folders::known(&db));
-    truth.remember(&known.unwrap_or_default())?;
+    if let Ok(db) = catalogue::open_for_reading(&folders.catalogue()) {
+        truth.remember(&catalogue::folders::known(&db).unwrap_or_default())?;
+        truth.add_tombstones(&Vec::from_iter(tombstones::read(&db).unwrap_or_default()), true)?;
+    }
     Ok(truth)
 }
 
@@ -70,6 +73,7 @@ pub fn remake_derived(folders: &Folders, truth: &Truth) -> Result<()> {
     let db = catalogue::create(&workshop.catalogue())?;
     add_unknown_packs(folders, &db, catalogue::open_for_reading(&folders.catalogue()).ok().as_ref())?;
     catalogue::folders::save(&db, &truth.folders()?)?;
+    tombstones::save(&db, &truth.tombstones(true)?)?;
     for harness in hansard_harnesses::every() {
         Mark::Parser { source: harness.name() }.set(&db, harness.parser_version().into())?;
     }
@@ -94,8 +98,13 @@ fn add_unknown_packs(folders: &Folders, db: &Connection, previous: Option<&Conne
     names.dedup();
     let known: HashSet<_> = packs::names(db)?.into_iter().collect();
     names.retain(|name| !known.contains(name));
-    let manifests = names.iter().filter_map(|name| read_manifest(&dir, name).ok());
-    let replaced: HashSet<_> = manifests.flat_map(|pack| pack.manifest.replaces).collect();
+    let (mut replaced, mut numbers) = (HashSet::new(), Vec::new());
+    for Pack { name, manifest, .. } in names.iter().filter_map(|name| read_manifest(&dir, name).ok()) {
+        replaced.extend(manifest.replaces);
+        numbers.push((name, manifest.parts.into_iter().map(|part| part.version).collect::<Vec<_>>()));
+    }
+    numbers.retain(|(name, _)| !replaced.contains(name));
+    versions::save_in_order(db, numbers.into_iter().flat_map(|(_, versions)| versions).collect())?;
     for name in names.iter().filter(|name| !replaced.contains(*name)) {
         let remembered =
             |error| previous.and_then(|previous| packs::describe(previous, name).ok().flatten()).ok_or(error);

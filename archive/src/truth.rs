@@ -1,9 +1,11 @@
-//! What cannot be seen again and is in no original: this device's id, and the repository that a folder was in.
+//! What cannot be seen again and is in no original: this device's id, the repository that a folder was in, and what
+//! the user has had forgotten.
 
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags, params};
 
+use crate::forget::{Tombstone, Tombstones};
 use crate::git::Repository;
 use crate::{Error, Result};
 
@@ -11,6 +13,8 @@ const SCHEMA: &str = "
     CREATE TABLE device (id TEXT NOT NULL);
     CREATE TABLE folders (path TEXT PRIMARY KEY, root TEXT, remote TEXT) WITHOUT ROWID;
     PRAGMA user_version = 1;";
+/// Each takes the schema to the next version.
+const MIGRATIONS: [&str; 1] = ["CREATE TABLE forgotten (hash INTEGER PRIMARY KEY, lasting INTEGER)"];
 
 pub struct Truth {
     db: Connection,
@@ -27,7 +31,9 @@ impl Truth {
     pub fn open(path: &Path, earlier_device: impl FnOnce() -> Option<String>) -> Result<Truth> {
         let open = || {
             let mut db = Connection::open(path)?;
-            if db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? == 0 {
+            db.execute_batch("PRAGMA secure_delete = ON")?;
+            let version: usize = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+            if version == 0 {
                 let transaction = db.transaction()?;
                 transaction.execute_batch(SCHEMA)?;
                 transaction.execute(
@@ -35,6 +41,9 @@ impl Truth {
                     [earlier_device()],
                 )?;
                 transaction.commit()?;
+            }
+            for (done, migration) in MIGRATIONS.iter().enumerate().skip(version.saturating_sub(1)) {
+                db.execute_batch(&format!("BEGIN; {migration}; PRAGMA user_version = {}; COMMIT", done + 2))?;
             }
             let device = db.query_row("SELECT id FROM device", [], |row| row.get(0))?;
             read_folders(&db)?;
@@ -67,6 +76,36 @@ impl Truth {
             transaction.commit()
         };
         write().map_err(at(&self.path))
+    }
+
+    pub fn drop_folders(&mut self, folders: &[String]) -> Result<()> {
+        let sql = "DELETE FROM folders WHERE path IN (SELECT value FROM json_each(?))";
+        let list = serde_json::to_string(folders).expect("strings are valid JSON");
+        self.db.execute(sql, [list]).map(drop).map_err(at(&self.path))
+    }
+
+    /// Tombstones that are not `lasting` note work that is under way, until [`Truth::clear_passing_tombstones`].
+    pub fn add_tombstones(&mut self, tombstones: &[Tombstone], lasting: bool) -> Result<()> {
+        let mut write = || {
+            let transaction = self.db.transaction()?;
+            for tombstone in tombstones {
+                transaction.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", params![tombstone.0, lasting])?;
+            }
+            transaction.commit()
+        };
+        write().map_err(at(&self.path))
+    }
+
+    pub fn tombstones(&self, lasting: bool) -> Result<Tombstones> {
+        let read = || {
+            let mut select = self.db.prepare("SELECT hash FROM forgotten WHERE lasting = ?")?;
+            select.query_map([lasting], |row| row.get(0).map(Tombstone))?.collect::<rusqlite::Result<_>>()
+        };
+        read().map_err(at(&self.path))
+    }
+
+    pub fn clear_passing_tombstones(&mut self) -> Result<()> {
+        self.db.execute("DELETE FROM forgotten WHERE NOT lasting", []).map(drop).map_err(at(&self.path))
     }
 }
 

@@ -1,6 +1,5 @@
 //! The one handle that changes the archive.
 
-use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -9,18 +8,14 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 
 use crate::catalogue::marks::Mark;
-use crate::catalogue::{self, backlog, family, packs, reset, versions};
+use crate::catalogue::{self, assignments, backlog, family, packs, reset, versions};
 use crate::error::At;
 use crate::folders::Folders;
 use crate::import::{self, Outcome, Plan, Work};
 use crate::index::{self, IndexWriter};
-use crate::originals::{Pack, read_manifest, repack};
+use crate::originals::list_packs;
 use crate::truth::Truth;
-use crate::{Error, Result, recovery};
-
-/// Packs below this size are joined once there are enough of them.
-const SMALL_PACK: u64 = 1 << 20;
-const SMALL_PACKS_TO_JOIN: usize = 24;
+use crate::{Error, Exclusions, Result, recovery};
 
 /// Lets long work be watched and interrupted.
 pub trait Control: Sync {
@@ -67,6 +62,8 @@ pub struct Writer {
     pub(crate) db: Connection,
     pub(crate) truth: Truth,
     pub(crate) index: IndexWriter,
+    /// Whether the catalogue has entered every pack on disk.
+    pub(crate) knows_all_packs: bool,
     /// The catalogue file's inode.
     identity: Option<u64>,
     _lock: File,
@@ -96,7 +93,9 @@ impl Writer {
         };
         mark_changed_parsers(&db, start)?;
         let index = recovery::open_index(&folders, &db)?;
-        Ok(Writer { identity: identity(&folders), folders, db, truth, index, _lock: lock })
+        let known = packs::names(&db)?;
+        let knows_all_packs = list_packs(&folders.originals())?.0.iter().all(|name| known.binary_search(name).is_ok());
+        Ok(Writer { identity: identity(&folders), folders, db, truth, index, knows_all_packs, _lock: lock })
     }
 
     /// False once the catalogue, the index or the truth database has been deleted from under this writer.
@@ -123,14 +122,19 @@ impl Writer {
         &self,
         homes: &[hansard_harnesses::Home],
         selection: &import::Selection,
+        exclusions: &Exclusions,
         control: &dyn Control,
     ) -> Result<Plan> {
-        Plan::make(&self.db, homes, selection, control)
+        Plan::make(&self.db, homes, selection, exclusions, control)
     }
 
     /// Archives, parses and indexes the plan's files. An outcome that is not finished needs a new plan to go on.
     pub fn import(&mut self, plan: Plan, options: Options, control: &dyn Control) -> Result<Outcome> {
         let outcome = import::import(self, plan, options, control)?;
+        self.fold(&outcome.rewritten, control)?;
+        if outcome.finished {
+            self.recover_tasks()?;
+        }
         self.tidy()?;
         Ok(outcome)
     }
@@ -144,12 +148,16 @@ impl Writer {
     pub fn catch_up(&mut self, options: Options, control: &dyn Control) -> Result<Outcome> {
         let index_backlog =
             |writer: &mut Writer| Ok::<_, Error>(options.search_paused || index::catch_up(writer, control)?);
+        self.purge(control)?;
         let mut work = Work::default();
         loop {
             // Sessions that were reset leave the index first, or their messages would be indexed twice over.
             let mut outcome =
                 if index_backlog(self)? { import::parse_pending(self, options, control)? } else { Outcome::default() };
             work += outcome.work;
+            if outcome.finished {
+                self.recover_tasks()?;
+            }
             outcome.finished = outcome.finished && index_backlog(self)?;
             self.tidy()?;
             let is_refreshing = outcome.finished && reset::any_stale(&self.db)?;
@@ -178,22 +186,17 @@ impl Writer {
         }
     }
 
+    fn recover_tasks(&self) -> Result<()> {
+        if assignments::any_ready(&self.db)? {
+            catalogue::lazily(&self.db, || assignments::settle(&self.db))?;
+        }
+        Ok(())
+    }
+
     /// Clears up after small imports, in a time that does not grow with the archive.
-    fn tidy(&mut self) -> Result<()> {
+    pub(crate) fn tidy(&mut self) -> Result<()> {
         self.index.merge_small()?;
-        let small = packs::smaller_than(&self.db, SMALL_PACK)?;
-        if small.len() < SMALL_PACKS_TO_JOIN {
-            return Ok(());
-        }
-        let dir = self.folders.originals();
-        // A damaged pack stays as it is, for `verify` to name.
-        let sound: Vec<Pack> =
-            small.iter().filter_map(|name| read_manifest(&dir, name).ok()).filter(|pack| pack.is_sound(&dir)).collect();
-        if sound.len() < SMALL_PACKS_TO_JOIN / 2 {
-            return Ok(());
-        }
-        let joined = repack(&dir, &self.truth.device, &sound)?;
-        self.replace_packs(&joined, &BTreeSet::new())
+        self.join_small_packs()
     }
 }
 

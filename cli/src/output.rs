@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::path::Path;
 
 use hansard_harnesses::Tokens;
 use jiff::Timestamp;
@@ -111,4 +112,11 @@ pub fn tokens(tokens: Option<Tokens>) -> String {
 pub fn lines(added: Option<u64>, removed: Option<u64>) -> String {
     let counts = added.map(indicatif::HumanCount).zip(removed.map(indicatif::HumanCount));
     counts.map_or(UNKNOWN.to_owned(), |(added, removed)| format!("+{added} -{removed}"))
+}
+
+/// As one word for a shell.
+pub fn quoted(path: &Path) -> String {
+    let word = path.to_string_lossy();
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    if is_plain { word.into_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

@@ -1,7 +1,7 @@
 //! The types of setting: how each is typed, checked and stored in [`Settings`].
 
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use crate::paths::expand_tilde;
@@ -20,6 +20,7 @@ pub(crate) enum Field {
     Sources(Place<Selection>),
     Homes(Place<Vec<ExtraHome>>),
     Folders(Place<Vec<PathBuf>>),
+    Projects(Place<Vec<String>>),
     Days(Place<u32>),
     Milliseconds(Place<Duration>),
     Megabytes(Place<u64>),
@@ -36,6 +37,7 @@ impl Field {
             Self::Sources(_) => format!("\"{AUTOMATIC}\" or a list of source names"),
             Self::Homes(_) => "a list of SOURCE=FOLDER, each folder starting with / or ~/".into(),
             Self::Folders(_) => "a list of folders, each starting with / or ~/".into(),
+            Self::Projects(_) => "a list of project names, and of folders that start with / or ~/".into(),
             Self::Days(_) => number("days", DAYS),
             Self::Milliseconds(_) => number("milliseconds", MILLISECONDS),
             Self::Megabytes(_) => number("megabytes", MEGABYTES),
@@ -48,7 +50,7 @@ impl Field {
         let word = text.to_ascii_lowercase();
         match self {
             Self::Sources(_) if word == AUTOMATIC || word == "auto" => Some(Value::Word(AUTOMATIC.into())),
-            Self::Sources(_) | Self::Homes(_) | Self::Folders(_) => Value::parse_list(text),
+            Self::Sources(_) | Self::Homes(_) | Self::Folders(_) | Self::Projects(_) => Value::parse_list(text),
             Self::Days(_) | Self::Milliseconds(_) | Self::Megabytes(_) => text.parse().ok().map(Value::Number),
             Self::Switch(_) | Self::Choice(_) => match word.as_str() {
                 "true" | "on" | "yes" => Some(Value::Switch(true)),
@@ -70,6 +72,7 @@ impl Field {
             Self::Folders(place) => {
                 Value::List(place(settings).iter().map(|folder| folder.display().to_string()).collect())
             }
+            Self::Projects(place) => Value::List(place(settings).clone()),
             Self::Days(place) => Value::Number((*place(settings)).into()),
             Self::Milliseconds(place) => Value::Number(place(settings).as_millis().try_into().ok()?),
             Self::Megabytes(place) => Value::Number((*place(settings) / MEGABYTE).try_into().ok()?),
@@ -91,6 +94,15 @@ impl Field {
             (Self::Folders(place), Value::List(folders)) => {
                 let absolute = |folder: &String| expand_tilde(Path::new(folder)).filter(|folder| folder.is_absolute());
                 *place(settings) = folders.iter().map(absolute).collect::<Option<_>>()?;
+            }
+            (Self::Projects(place), Value::List(rules)) => {
+                let rule = |rule: &String| {
+                    let path = expand_tilde(Path::new(rule.trim()))?;
+                    // Each process would resolve a relative folder differently.
+                    let is_clear = !matches!(path.components().next()?, Component::CurDir | Component::ParentDir);
+                    is_clear.then(|| path.to_string_lossy().into_owned())
+                };
+                *place(settings) = rules.iter().map(rule).collect::<Option<_>>()?;
             }
             (Self::Days(place), Value::Number(days)) if DAYS.contains(days) => {
                 *place(settings) = (*days).try_into().ok()?;

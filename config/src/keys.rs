@@ -17,6 +17,11 @@ pub static KEYS: &[Key] = &[
         field: Field::Homes(|s| &mut s.extra_homes),
     },
     Key {
+        name: "imports.exclude",
+        about: "Folders and projects not to archive",
+        field: Field::Projects(|s| &mut s.exclude),
+    },
+    Key {
         name: "imports.defaultSinceDays",
         about: "Days that routine passes look back",
         field: Field::Days(|s| &mut s.look_back_days),
@@ -92,9 +97,15 @@ impl Key {
 
     /// Checks a value from the command line.
     pub fn parse(&'static self, text: &str) -> Result<Change, Problem> {
-        let value = self.field.parse(text.trim());
-        let value = value.filter(|value| self.field.write(value, &mut Settings::default()).is_some());
-        value.map(|value| Change { key: self, value }).ok_or_else(|| self.refuse(format!("{text:?}")))
+        let change = self.field.parse(text.trim()).and_then(|value| self.with(value).ok());
+        change.ok_or_else(|| self.refuse(format!("{text:?}")))
+    }
+
+    pub fn with(&'static self, value: Value) -> Result<Change, Problem> {
+        match self.field.write(&value, &mut Settings::default()) {
+            Some(()) => Ok(Change { key: self, value }),
+            None => Err(self.refuse(format!("{:?}", value.to_string()))),
+        }
     }
 
     pub(crate) fn load(&self, item: &toml_edit::Item, settings: &mut Settings) -> Result<(), Problem> {

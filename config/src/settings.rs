@@ -11,6 +11,8 @@ pub(crate) const MEGABYTE: u64 = 1 << 20;
 pub struct Settings {
     pub sources: Selection,
     pub extra_homes: Vec<ExtraHome>,
+    /// Absolute folders, and names of projects.
+    pub exclude: Vec<String>,
     pub look_back_days: u32,
     /// For logs that only grow.
     pub append: Window,
@@ -54,6 +56,7 @@ impl Default for Settings {
         Self {
             sources: Selection::Automatic,
             extra_homes: Vec::new(),
+            exclude: Vec::new(),
             look_back_days: 30,
             append: Window { quiet: Duration::from_millis(100), longest: Duration::from_secs(1) },
             rewrite: Window { quiet: Duration::from_secs(2), longest: Duration::from_secs(10) },

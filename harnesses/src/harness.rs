@@ -28,6 +28,11 @@ pub trait Harness: Sync {
         &[]
     }
 
+    /// Whether other programs use its home too, so that only one of its [`Harness::folders`] shows that it is installed.
+    fn shares_home(&self) -> bool {
+        false
+    }
+
     /// For an agent that keeps its history in each project: the file there. Such a project is then a home.
     fn file_in_projects(&self) -> Option<&'static str> {
         None

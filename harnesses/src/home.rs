@@ -38,6 +38,10 @@ impl Home {
         self.harness.folders().iter().map(|folder| self.dir.join(folder))
     }
 
+    pub fn is_in_use(&self) -> bool {
+        if self.harness.shares_home() { self.folders().any(|folder| folder.is_dir()) } else { self.dir.is_dir() }
+    }
+
     /// How many folders a watch on this home covers.
     pub fn count_folders(&self) -> u64 {
         let walks = self.folders().flat_map(|folder| WalkDir::new(folder).follow_links(true));

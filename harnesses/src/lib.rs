@@ -2,11 +2,10 @@
 //!
 //! Each agent is one module behind [`Harness`]. Nothing here knows how conversations are stored or scheduled.
 
-#![allow(dead_code, unused_imports)]
-
 mod aider;
 mod amp;
 mod antigravity;
+mod blocks;
 mod claude;
 mod cline;
 pub mod cloud;
@@ -15,6 +14,7 @@ mod copilot;
 mod cursor;
 mod devin;
 mod droid;
+mod edits;
 mod gemini;
 mod goose;
 mod grok;
@@ -28,6 +28,7 @@ mod model;
 mod opencode;
 mod pi;
 mod places;
+mod protobuf;
 mod qwen;
 mod registry;
 mod salvage;
@@ -40,12 +41,12 @@ mod zed;
 
 pub use harness::{FileInfo, Harness, Layout, Parser, Resume, StateError, Writing};
 pub use home::{Entry, Home, SourceFile};
-pub use memory::Memory;
+pub use memory::{MEMORY_SOURCE, Memory, MemoryFile, MemorySearch, Owner};
 pub use model::{
     Fact, Figure, Key, Kind, LineCount, Message, Record, Relation, SessionName, Start, TitleRank, Tokens, Usage,
 };
-pub use registry::{UnknownSource, all, every, named};
-pub use salvage::{Damage, is_complete, message_at, read_record, records_in};
+pub use registry::{UnknownSource, all, every, named, reader_of};
+pub use salvage::{Damage, is_complete, messages_in, read_record, records_in};
 pub use source::{COMPRESSED, Fingerprint, SourceReader};
 pub use store::{Listed, OpenStore, PutBack, RowsPath, Store, StoreError};
 

@@ -109,10 +109,12 @@ pub enum Kind {
     Notice = 7,
     /// A title that the session has or had. It is searchable, but no part of the conversation.
     Title = 8,
+    /// The text of a memory or instruction file.
+    Memory = 9,
 }
 
 impl Kind {
-    pub const ALL: [Kind; 9] = [
+    pub const ALL: [Kind; 10] = [
         Kind::Prompt,
         Kind::Task,
         Kind::UserCommand,
@@ -122,7 +124,12 @@ impl Kind {
         Kind::ToolResult,
         Kind::Notice,
         Kind::Title,
+        Kind::Memory,
     ];
+
+    pub fn is_conversation(self) -> bool {
+        !matches!(self, Kind::Title | Kind::Memory)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -48,6 +48,11 @@ pub fn named(name: &str) -> Result<&'static dyn Harness, UnknownSource> {
         .ok_or_else(|| UnknownSource(name.to_owned()))
 }
 
+/// As [`named`], for any source that the archive has files of.
+pub fn reader_of(source: &str) -> Result<&'static dyn Harness, UnknownSource> {
+    if source == crate::MEMORY_SOURCE { Ok(&crate::memory::MemoryFiles) } else { named(source) }
+}
+
 fn source_names() -> String {
     every().map(|harness| harness.name()).collect::<Vec<_>>().join(", ")
 }

@@ -70,18 +70,11 @@ pub fn records_in(parser: &mut dyn Parser, bytes: &[u8]) -> Result<Vec<Range<usi
     Ok(pieces.into_iter().map(range).collect())
 }
 
-/// Decodes the `part`th message of a record, counted as [`read_record`] passes them on.
-pub fn message_at(parser: &mut dyn Parser, bytes: &[u8], part: usize) -> Option<Message<'static>> {
-    let (mut found, mut seen) = (None, 0);
-    read_record(parser, bytes, &mut |record| {
-        for message in record.messages {
-            if seen == part {
-                found = Some(message.into_owned());
-            }
-            seen += 1;
-        }
-    });
-    found
+/// The messages of a record, in the order that [`read_record`] passes them on.
+pub fn messages_in(parser: &mut dyn Parser, bytes: &[u8]) -> Vec<Message<'static>> {
+    let mut messages = Vec::new();
+    read_record(parser, bytes, &mut |record| messages.extend(record.messages.into_iter().map(Message::into_owned)));
+    messages
 }
 
 /// Whether a last line that has no line end is a whole record all the same.

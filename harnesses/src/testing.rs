@@ -6,8 +6,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::{
-    Fact, Harness, Kind, Layout, LineCount, Message, OpenStore, RowsPath, SessionName, Tokens, message_at, read_record,
-    records_in,
+    Fact, Harness, Kind, Layout, LineCount, Message, OpenStore, RowsPath, SessionName, Tokens, messages_in,
+    read_record, records_in,
 };
 
 #[derive(Default)]
@@ -42,8 +42,8 @@ pub fn read_file(harness: &dyn Harness, relative: &str, text: &str) -> Read {
         let damage = read_record(&mut *parser, raw.as_bytes(), &mut |record| {
             assert_eq!(record.unknown, None);
             for (part, message) in record.messages.into_iter().enumerate() {
-                let alone = message_at(&mut *harness.parser(relative, None).unwrap(), raw.as_bytes(), part);
-                assert_eq!(alone.unwrap().text, message.text);
+                let alone = messages_in(&mut *harness.parser(relative, None).unwrap(), raw.as_bytes());
+                assert_eq!(alone[part].text, message.text);
                 let place = *places.entry((record.session.clone(), message.key)).or_insert(all.messages.len());
                 if place == all.messages.len() {
                     all.messages.push((record.session.clone(), message.into_owned()));

@@ -17,11 +17,25 @@ use crate::{Lane, stored_path};
 pub enum Job {
     Import(Import),
     Index,
-    Rebuild { since: Option<Timestamp> },
+    Rebuild {
+        since: Option<Timestamp>,
+    },
     Compact,
     Verify,
     PruneJobs,
     Cloud(Refresh),
+    /// With the homes of the followed agents.
+    Memory(Vec<SourceRoot>),
+    Forget(Forget),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Forget {
+    /// Of sessions and memories.
+    pub ids: Vec<String>,
+    /// Of a project that is forgotten whole.
+    pub folders: Vec<String>,
 }
 
 /// Fetches what has changed in one cloud service.
@@ -60,7 +74,8 @@ pub enum Scope {
 }
 
 impl Job {
-    pub const KINDS: [&str; 7] = ["import", "index", "rebuild", "compact", "verify", "prune-jobs", "cloud"];
+    pub const KINDS: [&str; 9] =
+        ["import", "index", "rebuild", "compact", "verify", "prune-jobs", "cloud", "memory", "forget"];
 
     pub fn kind(&self) -> &'static str {
         match self {
@@ -71,12 +86,15 @@ impl Job {
             Self::Verify => "verify",
             Self::PruneJobs => "prune-jobs",
             Self::Cloud(_) => "cloud",
+            Self::Memory(_) => "memory",
+            Self::Forget(_) => "forget",
         }
     }
 
     pub fn lane(&self) -> Lane {
         match self {
             Self::Import(_) | Self::Index | Self::Rebuild { .. } | Self::Compact | Self::Verify => Lane::Archive,
+            Self::Memory(_) | Self::Forget(_) => Lane::Archive,
             Self::PruneJobs | Self::Cloud(_) => Lane::Tasks,
         }
     }

@@ -31,7 +31,7 @@ pub use clock::Now;
 pub use cloud::CloudTime;
 pub use doorbell::Doorbell;
 pub use error::Error;
-pub use job::{Import, Job, JobId, Priority, Refresh, Scope, SourceRoot};
+pub use job::{Forget, Import, Job, JobId, Priority, Refresh, Scope, SourceRoot};
 pub use lane::Lane;
 pub use lock::worker_pid;
 pub use queue::Queue;

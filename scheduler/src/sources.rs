@@ -11,11 +11,13 @@ use crate::service::write_if_changed;
 
 /// The homes of the selected sources, whether or not they exist yet.
 pub fn followed_homes(settings: &Settings) -> Result<Vec<Home>, UnknownSource> {
+    homes_of(&followed_sources(settings)?, settings)
+}
+
+pub fn followed_sources(settings: &Settings) -> Result<Vec<&'static dyn Harness>, UnknownSource> {
     match &settings.sources {
-        Selection::Automatic => homes_of(hansard_harnesses::all(), settings),
-        Selection::Custom(names) => {
-            homes_of(&names.iter().map(|name| named(name)).collect::<Result<Vec<_>, _>>()?, settings)
-        }
+        Selection::Automatic => Ok(hansard_harnesses::all().to_vec()),
+        Selection::Custom(names) => names.iter().map(|name| named(name)).collect(),
     }
 }
 

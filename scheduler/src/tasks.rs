@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use hansard_config::Settings;
-use hansard_queue::{Import, Job, Queue, Scope};
+use hansard_queue::{Import, Job, Queue, Scope, SourceRoot};
 use jiff::Timestamp;
 
 use crate::{followed_homes, root_of};
@@ -17,6 +17,7 @@ pub struct Task {
 
 pub static TASKS: &[Task] = &[
     Task { kind: "import", cron: "0 */15 * * * *", job: full_check },
+    Task { kind: "memory", cron: "30 */15 * * * *", job: memory_backup },
     Task { kind: "compact", cron: "0 20 3 * * *", job: |_| Job::Compact },
     Task { kind: "verify", cron: "0 50 3 * * Sun", job: |_| Job::Verify },
     Task { kind: "prune-jobs", cron: "0 40 * * * *", job: |_| Job::PruneJobs },
@@ -24,8 +25,15 @@ pub static TASKS: &[Task] = &[
 
 /// Compares every followed home with the catalogue, in case an event or a job was lost.
 fn full_check(settings: &Settings) -> Job {
-    let roots = followed_homes(settings).unwrap_or_default().iter().map(root_of).collect();
-    Job::Import(Import { roots, scope: Scope::LastDays(settings.look_back_days), explicit: false })
+    Job::Import(Import { roots: roots(settings), scope: Scope::LastDays(settings.look_back_days), explicit: false })
+}
+
+pub fn memory_backup(settings: &Settings) -> Job {
+    Job::Memory(roots(settings))
+}
+
+fn roots(settings: &Settings) -> Vec<SourceRoot> {
+    followed_homes(settings).unwrap_or_default().iter().map(root_of).collect()
 }
 
 impl Task {

@@ -185,3 +185,42 @@ fn an_empty_or_cut_file_costs_nothing_that_was_archived() {
         trial.assert_holds(&chat);
     });
 }
+
+#[test]
+fn a_forgotten_conversation_leaves_no_trace_and_stays_away() {
+    for_each_form(|trial| {
+        let (sandbox, mut chat, other) = (&trial.sandbox, Chat::new(1, 1), Chat::new(2, 1));
+        trial.write(&other);
+        for _ in 0..3 {
+            trial.import(&chat);
+            chat.add_turn();
+        }
+        sandbox.run(&["forget", &trial.holder("asked1x0"), "--yes"]).success();
+        trial.import(&chat);
+        for word in ["asked1x", "ran1x", "printed1x", "said1x"] {
+            assert_eq!(sandbox.places_that_hold(word), Vec::<PathBuf>::new(), "{word}");
+        }
+        assert_eq!(trial.listed().len(), 1);
+        trial.assert_holds(&other);
+        sandbox.run(&["verify"]).success();
+    });
+}
+
+#[test]
+fn an_excluded_folder_is_never_stored() {
+    for_each_form(|trial| {
+        let (sandbox, mut chat, other) = (&trial.sandbox, Chat::new(1, 1), Chat::new(2, 1));
+        if !trial.sample.records.cwd {
+            return;
+        }
+        chat.cwd = "/work/private/app".to_owned();
+        sandbox.run(&["exclude", "add", "/work/private"]).success();
+        trial.write(&other);
+        for _ in 0..2 {
+            trial.import(&chat);
+            chat.add_turn();
+        }
+        assert_eq!(sandbox.places_that_hold("asked1x"), Vec::<PathBuf>::new());
+        trial.assert_holds(&other);
+    });
+}

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hansard_archive::{Control, Selection};
+use hansard_archive::{Archive, Control, Selection};
 use hansard_harnesses::{Home, UnknownSource, named};
 use hansard_queue::{Import, Job, Priority, Scope, SourceRoot};
 
@@ -12,9 +12,10 @@ use crate::{Error, Pulse, Reached, Workshop};
 const MOST_LIVE_BYTES: u64 = 32 << 20;
 
 pub fn run(import: &Import, workshop: &mut Workshop, pulse: &Pulse) -> Result<Reached, Error> {
-    let (mut homes, options) = (homes(import)?, workshop.options());
+    let (mut homes, options) = (homes(&import.roots)?, workshop.options());
+    let exclusions = workshop.exclusions();
     homes.retain(|home| home.folders().all(|folder| pulse.may_enter(&folder)));
-    let plan = workshop.writer()?.plan(&homes, &selection(import), pulse)?;
+    let plan = workshop.writer()?.plan(&homes, &selection(import), &exclusions, pulse)?;
     if pulse.priority == Priority::Live && plan.bytes() > MOST_LIVE_BYTES {
         workshop.queue.push(&Job::Import(import.clone()), Priority::Routine)?;
         return Ok(Reached::End);
@@ -46,9 +47,24 @@ pub fn run(import: &Import, workshop: &mut Workshop, pulse: &Pulse) -> Result<Re
     Ok(Reached::end_if(outcome.finished))
 }
 
+/// Queues a pass over the projects in which an agent keeps its history. Nothing watches those folders.
+pub fn push_for_projects(workshop: &Workshop, pulse: &Pulse) -> Result<(), Error> {
+    let Some(scope) = workshop.routine_scope() else { return Ok(()) };
+    let followed: Vec<_> =
+        hansard_harnesses::all().iter().copied().filter(|harness| workshop.follows(*harness)).collect();
+    let homes =
+        Archive::open(&workshop.paths.archive_dir())?.homes_in_projects(&followed, |folder| pulse.may_enter(folder))?;
+    let roots: Vec<_> =
+        homes.into_iter().map(|home| SourceRoot { source: home.harness.name().to_owned(), dir: home.dir }).collect();
+    if !roots.is_empty() {
+        workshop.queue.push(&Job::Import(Import { roots, scope, explicit: false }), Priority::Routine)?;
+    }
+    Ok(())
+}
+
 /// How long the scheduler's import may run before others get their turn. A person's runs to its end.
 pub fn time_limit(import: &Import) -> Option<Duration> {
-    homes(import).ok()?.iter().map(|home| home.harness.time_limit()).max().filter(|_| !import.explicit)
+    homes(&import.roots).ok()?.iter().map(|home| home.harness.time_limit()).max().filter(|_| !import.explicit)
 }
 
 /// A job for each home of one of the scheduler's imports, and none for any other job.
@@ -66,6 +82,6 @@ pub fn selection(import: &Import) -> Selection {
     }
 }
 
-fn homes(import: &Import) -> Result<Vec<Home>, UnknownSource> {
-    import.roots.iter().map(|root| Ok(Home { harness: named(&root.source)?, dir: root.dir.clone() })).collect()
+pub fn homes(roots: &[SourceRoot]) -> Result<Vec<Home>, UnknownSource> {
+    roots.iter().map(|root| Ok(Home { harness: named(&root.source)?, dir: root.dir.clone() })).collect()
 }

@@ -2,8 +2,10 @@
 
 mod cloud;
 mod compact;
+mod forget;
 mod import;
 mod index;
+mod memory;
 mod priority;
 mod prune;
 mod rebuild;
@@ -101,6 +103,8 @@ fn handle(job: &Job, workshop: &mut Workshop, pulse: &Pulse) -> Result<Reached, 
         Job::Compact => compact::run(workshop, pulse),
         Job::Verify => verify::run(workshop, pulse),
         Job::PruneJobs => prune::run(workshop),
+        Job::Memory(roots) => memory::run(roots, workshop, pulse),
+        Job::Forget(what) => forget::run(what, workshop, pulse),
         Job::Cloud(refresh) => cloud::run(refresh, workshop, pulse),
     }
 }

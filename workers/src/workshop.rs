@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use hansard_archive::{Options, Start, Work, Writer};
-use hansard_config::{Access, Paths, Settings};
+use hansard_archive::{Exclusions, Options, Start, Work, Writer};
+use hansard_config::{Access, Paths, Selection, Settings};
+use hansard_harnesses::{Harness, named};
 use hansard_queue::{Job, Priority, Queue, Scope};
 
 use crate::cloud::Passes;
@@ -49,6 +50,19 @@ impl Workshop {
     /// The watcher's routine pass, if there is a watcher to see it through.
     pub fn routine_scope(&self) -> Option<Scope> {
         (self.parent == Parent::Watcher).then_some(Scope::LastDays(self.settings.look_back_days))
+    }
+
+    pub fn exclusions(&self) -> Exclusions {
+        Exclusions::new(&self.settings.exclude)
+    }
+
+    pub fn follows(&self, harness: &dyn Harness) -> bool {
+        match &self.settings.sources {
+            Selection::Automatic => true,
+            Selection::Custom(names) => {
+                names.iter().any(|name| named(name).is_ok_and(|chosen| chosen.name() == harness.name()))
+            }
+        }
     }
 
     pub fn access(&self) -> Access {

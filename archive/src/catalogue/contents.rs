@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::path::Path;
 
-use hansard_harnesses::{Key, Kind, Message, message_at};
+use hansard_harnesses::{Key, Kind, Message, messages_in};
 use rusqlite::{Connection, Row};
 
-use super::{Sql, VersionId, kind_at, packs};
+use super::versions::VersionRow;
+use super::{SessionId, Sql, VersionId, kind_at, packs};
 use crate::originals::Reader;
 use crate::{Error, Result};
 
@@ -15,7 +16,7 @@ pub const BLOCK: u64 = 1 << 20;
 
 /// Selects what [`Located::read`] needs, from `messages m`.
 pub const LOCATED: &str = "SELECT m.key, m.kind, m.time, m.version, m.start, m.length, m.part, f.source, v.relative,
-    v.modified / 1000000, m.added, m.removed
+    v.modified / 1000000, m.added, m.removed, m.session
     FROM messages m CROSS JOIN versions v ON v.id = m.version CROSS JOIN files f ON f.id = v.file";
 
 /// A message's row, with all it takes to decode its text.
@@ -29,6 +30,7 @@ pub struct Located {
     pub range: Range<u64>,
     pub added: u32,
     pub removed: u32,
+    session: SessionId,
     part: usize,
     source: String,
     relative: String,
@@ -49,24 +51,22 @@ impl Located {
             file_time: row.get(9)?,
             added: row.get(10)?,
             removed: row.get(11)?,
+            session: row.get(12)?,
         })
-    }
-
-    /// Decodes the message, unmasked, from the bytes of its record.
-    pub fn decode(&self, record: &[u8]) -> Result<Message<'static>> {
-        let mut parser = hansard_harnesses::named(&self.source)?.parser(&self.relative, None)?;
-        message_at(&mut *parser, record, self.part).ok_or(Error::Stale)
     }
 }
 
 pub struct Contents {
     reader: Reader,
     bytes: Vec<u8>,
+    /// The last record that was decoded, as one can hold a whole conversation.
+    last: Option<(VersionId, Range<u64>)>,
+    messages: Vec<Option<Message<'static>>>,
 }
 
 impl Contents {
     pub fn new(originals: &Path) -> Contents {
-        Contents { reader: Reader::new(originals), bytes: Vec::new() }
+        Contents { reader: Reader::new(originals), bytes: Vec::new(), last: None, messages: Vec::new() }
     }
 
     pub fn range(&mut self, db: &Connection, version: VersionId, range: Range<u64>) -> Result<&[u8]> {
@@ -79,8 +79,27 @@ impl Contents {
         Ok(&self.bytes)
     }
 
+    pub fn whole(&mut self, db: &Connection, row: &VersionRow) -> Result<&[u8]> {
+        self.range(db, row.id, 0..row.version.length)
+    }
+
+    /// Decodes a message, unmasked, from the bytes of its record.
     pub fn message(&mut self, db: &Connection, located: &Located) -> Result<Message<'static>> {
-        located.decode(self.range(db, located.version, located.range.clone())?)
+        self.decode(db, located).or_else(|error| match find(db, located.session, located.key)? {
+            // The writer has found it in a newer version since the look-up.
+            Some(moved) if moved.version != located.version => self.decode(db, &moved),
+            _ => Err(error),
+        })
+    }
+
+    fn decode(&mut self, db: &Connection, located: &Located) -> Result<Message<'static>> {
+        let record = Some((located.version, located.range.clone()));
+        if self.last != record || self.messages.get(located.part).is_none_or(Option::is_none) {
+            let mut parser = hansard_harnesses::reader_of(&located.source)?.parser(&located.relative, None)?;
+            let messages = messages_in(&mut *parser, self.range(db, located.version, located.range.clone())?);
+            (self.last, self.messages) = (record, messages.into_iter().map(Some).collect());
+        }
+        self.messages.get_mut(located.part).and_then(Option::take).ok_or(Error::Stale)
     }
 }
 

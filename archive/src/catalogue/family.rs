@@ -43,6 +43,17 @@ pub fn of(db: &Connection, session: SessionId) -> Result<Option<FamilyId>> {
     db.value("SELECT family FROM sessions WHERE id = ?", [session])
 }
 
+/// A session and its subagents at any depth. One can have side files and no transcript, and then only its scope names
+/// its parent.
+pub fn with_subagents(db: &Connection, session: SessionId) -> Result<Vec<SessionId>> {
+    let sql = "WITH RECURSIVE below (id, source, native_id, is_inline) AS (
+            SELECT id, source, native_id, parent IS native_id FROM sessions WHERE id = ?1
+            UNION SELECT s.id, s.source, s.native_id, s.parent IS s.native_id FROM below b JOIN sessions s ON NOT b.is_inline
+                AND s.source = b.source AND (s.parent = b.native_id AND s.relation = ?2 OR s.scope = b.native_id AND s.scope != ''))
+        SELECT id FROM below";
+    db.column(sql, [session, Relation::Subagent as i64])
+}
+
 pub fn relative_has(db: &Connection, family: FamilyId, session: SessionId, rows: Rows, key: Key) -> Result<bool> {
     let sql = match rows {
         Rows::Messages => {

@@ -1,7 +1,8 @@
 //! What is known of the folders that sessions ran in.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use hansard_harnesses::{Harness, Home};
 use rusqlite::{Connection, params};
 
 use super::Sql;
@@ -60,4 +61,28 @@ pub fn known(db: &Connection) -> Result<Vec<(String, Repository)>> {
 /// Every folder that a session ran in, and every repository's main checkout.
 pub fn all(db: &Connection) -> Result<Vec<String>> {
     db.column("SELECT path FROM folders UNION SELECT root FROM folders WHERE root IS NOT NULL", [])
+}
+
+/// `None` for a folder that no archived session ran in.
+pub fn repository(db: &Connection, folder: &str) -> Result<Option<Repository>> {
+    let sql = "SELECT root, coalesce(remote, reported_remote) FROM folders WHERE path = ?";
+    db.first(sql, [folder], |row| Ok(Repository { root: row.get(0)?, remote: row.get(1)? }))
+}
+
+/// The folders of sessions that an exclusion has kept out.
+pub fn left_out(db: &Connection) -> Result<Vec<String>> {
+    db.column("SELECT DISTINCT folder FROM left_out WHERE folder IS NOT NULL", [])
+}
+
+pub fn homes_in_projects(
+    db: &Connection,
+    harnesses: &[&'static dyn Harness],
+    may_enter: impl Fn(&Path) -> bool,
+) -> Result<Vec<Home>> {
+    let mut homes = Vec::new();
+    for (harness, file) in harnesses.iter().filter_map(|harness| Some((*harness, harness.file_in_projects()?))) {
+        let folders = all(db)?.into_iter().map(PathBuf::from).filter(|dir| dir.is_absolute() && may_enter(dir));
+        homes.extend(folders.filter(|dir| dir.join(file).is_file()).map(|dir| Home { harness, dir }));
+    }
+    Ok(homes)
 }

@@ -10,7 +10,7 @@ use super::family::{self, FamilyId, Rows};
 use super::ranks::{self, Standing};
 use super::tally::{self, Counted, TOKEN_COLUMNS, Tally, tokens_at};
 use super::versions::VersionRow;
-use super::{FileId, SessionId, Sql, VersionId, aliases, backlog, folders};
+use super::{FileId, SessionId, Sql, VersionId, aliases, assignments, backlog, folders};
 use crate::git::remote_name;
 use crate::{Result, mask};
 
@@ -64,6 +64,7 @@ struct Touched {
     family: Option<FamilyId>,
     tally: Tally,
     opened_at: Option<i64>,
+    written_at: Option<i64>,
     first_own_at: Option<i64>,
     has_copies: bool,
     replaced: Replaced,
@@ -142,6 +143,12 @@ impl Ledger {
         touched.opened_at = earliest(touched.opened_at, time);
     }
 
+    /// Notes when a file was written whose messages have no times, which then stands for the session's last activity.
+    pub fn written(&mut self, session: SessionId, time: i64) {
+        let touched = self.touch(session);
+        touched.written_at = touched.written_at.max(Some(time));
+    }
+
     pub fn add_fact(
         &mut self,
         db: &Connection,
@@ -172,7 +179,8 @@ impl Ledger {
             Fact::Unrecorded(figure) => {
                 db.run("INSERT OR IGNORE INTO unrecorded VALUES (?, ?, ?)", params![session, rank, *figure as u8])?;
             }
-            Fact::AliasOf { .. } | Fact::Assigns { .. } => {}
+            Fact::Assigns { call, subagent } => assignments::add(db, session, *call, subagent)?,
+            Fact::AliasOf { .. } => {}
             Fact::Landmark(key) => {
                 if family::add_landmark(db, session, *key)? {
                     let joined = family::of(db, session)?;
@@ -210,7 +218,7 @@ impl Ledger {
         let MessageRow { key, place, kind, time, lines, .. } = *row;
         let owned = !self.is_copy(db, session, Rows::Messages, key)?;
         let touched = self.touch(session);
-        touched.tally.listed |= kind != Kind::Title;
+        touched.tally.listed |= kind.is_conversation();
         if !write_message(db, INSERT_MESSAGE, session, row, owned, None)? {
             touched.replaced = touched.replaced.max(replace_message(db, session, row)?);
             return Ok(false);
@@ -301,8 +309,15 @@ impl Ledger {
             }
             if let Some(time) = touched.opened_at {
                 db.run(
-                    "UPDATE sessions SET opened_at = ?2, unsettled = family IS NOT NULL, updated_at = iif(last_key IS NULL, ?2, updated_at)
+                    "UPDATE sessions SET opened_at = ?2, unsettled = family IS NOT NULL, updated_at = iif(last_key IS NULL, coalesce(written_at, ?2), updated_at)
                      WHERE id = ?1 AND coalesce(opened_at > ?2, 1)",
+                    [session, time],
+                )?;
+            }
+            if let Some(time) = touched.written_at {
+                db.run(
+                    "UPDATE sessions SET written_at = ?2, updated_at = iif(last_key IS NULL, ?2, updated_at)
+                     WHERE id = ?1 AND coalesce(written_at < ?2, 1)",
                     [session, time],
                 )?;
             }

@@ -1,6 +1,7 @@
 //! The catalogue: a SQLite database of everything derived from the originals, apart from their text.
 
 pub mod aliases;
+pub mod assignments;
 pub mod backlog;
 pub mod contents;
 pub mod family;
@@ -10,6 +11,7 @@ pub mod marks;
 pub mod packs;
 pub mod problems;
 pub mod ranks;
+pub mod removal;
 pub mod reset;
 pub mod tally;
 pub mod versions;

@@ -18,7 +18,12 @@ pub fn add(db: &Connection, pack: &Pack) -> Result<()> {
 
 /// Enters a pack whose versions, one for each part of its manifest, are in the catalogue already.
 pub fn add_with_versions(db: &Connection, pack: &Pack, versions: &[VersionId]) -> Result<()> {
+    let mut replaced_versions = Vec::<VersionId>::new();
     for name in &pack.manifest.replaces {
+        let sql = "SELECT version FROM extents WHERE pack = (SELECT id FROM packs WHERE name = ?1)
+            UNION SELECT version FROM empty_parts WHERE pack = (SELECT id FROM packs WHERE name = ?1)";
+        replaced_versions.extend(db.column::<VersionId>(sql, [name])?);
+        db.run("DELETE FROM empty_parts WHERE pack = (SELECT id FROM packs WHERE name = ?)", [name])?;
         db.run("DELETE FROM chunks WHERE pack = (SELECT id FROM packs WHERE name = ?)", [name])?;
         db.run("DELETE FROM extents WHERE pack = (SELECT id FROM packs WHERE name = ?)", [name])?;
         db.run("DELETE FROM packs WHERE name = ?", [name])?;
@@ -31,6 +36,9 @@ pub fn add_with_versions(db: &Connection, pack: &Pack, versions: &[VersionId]) -
         db.run("REPLACE INTO chunks VALUES (?, ?, ?, ?, ?, ?)", params![hash.0, id, at, stored, length, sealed])?;
     }
     for (part, version) in pack.manifest.parts.iter().zip(versions) {
+        if part.extents.is_empty() {
+            db.run("REPLACE INTO empty_parts VALUES (?, ?)", [*version, id])?;
+        }
         for Extent { start, length, hash, within } in &part.extents {
             db.run(
                 "REPLACE INTO extents VALUES (?, ?, ?, ?, ?, ?)",
@@ -38,7 +46,16 @@ pub fn add_with_versions(db: &Connection, pack: &Pack, versions: &[VersionId]) -
             )?;
         }
     }
-    Ok(())
+    let sql = "DELETE FROM versions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM extents WHERE version = ?1)
+        AND NOT EXISTS (SELECT 1 FROM empty_parts WHERE version = ?1)";
+    replaced_versions.into_iter().try_for_each(|version| db.run(sql, [version]).map(drop))
+}
+
+/// The name and size of each pack that has a part of a version.
+pub fn of_version(db: &Connection, version: VersionId) -> Result<Vec<(String, u64)>> {
+    let sql = "SELECT name, size FROM packs WHERE id IN (SELECT pack FROM extents WHERE version = ?1
+        UNION SELECT pack FROM empty_parts WHERE version = ?1)";
+    db.all(sql, [version], |row| row.try_into())
 }
 
 /// Oldest first.
@@ -65,7 +82,10 @@ pub fn describe(db: &Connection, name: &str) -> Result<Option<Pack>> {
             chunk_at(row, 0)
         })?;
     let mut parts = Vec::new();
-    for version in db.column("SELECT DISTINCT version FROM extents WHERE pack = ?", [id])? {
+    for version in db.column(
+        "SELECT version FROM extents WHERE pack = ?1 UNION SELECT version FROM empty_parts WHERE pack = ?1",
+        [id],
+    )? {
         let sql = "SELECT start, length, hash, within FROM extents WHERE pack = ? AND version = ?";
         parts.push(VersionPart {
             version: versions::get(db, version)?.version,
@@ -95,7 +115,7 @@ pub fn locate(db: &Connection, mut version: VersionId, mut range: Range<u64>) ->
     while !range.is_empty() {
         let sql = "SELECT v.shared, b.id FROM versions v LEFT JOIN versions b ON b.file = v.file AND b.number = v.base WHERE v.id = ?";
         let (shared, base): (u64, Option<_>) =
-            db.first(sql, [version], |row| Ok((row.get(0)?, row.get(1)?)))?.ok_or(Error::NoCatalogue)?;
+            db.first(sql, [version], |row| Ok((row.get(0)?, row.get(1)?)))?.ok_or_else(|| missing(range.start))?;
         let own = shared.clamp(range.start, range.end);
         runs.push(own_pieces(db, version, own..range.end)?);
         range.end = own;
@@ -131,4 +151,18 @@ fn own_pieces(db: &Connection, version: VersionId, range: Range<u64>) -> Result<
 
 fn missing(at: u64) -> Error {
     Error::Damaged(format!("no pack holds byte {at}"))
+}
+
+/// The packs with a chunk that no version uses, other than these.
+pub fn with_chunks_unused_but_by(db: &Connection, versions: &[VersionId]) -> Result<Vec<String>> {
+    let sql = "SELECT name FROM packs WHERE id IN (SELECT pack FROM chunks c WHERE NOT EXISTS (
+        SELECT 1 FROM extents e WHERE e.hash = c.hash AND version NOT IN (SELECT value FROM json_each(?))))";
+    db.column(sql, [serde_json::to_string(versions).expect("numbers are valid JSON")])
+}
+
+/// The packs below a size that have a chunk which only this version uses.
+pub fn with_chunks_only_of(db: &Connection, version: VersionId, size: u64) -> Result<Vec<String>> {
+    let sql = "SELECT DISTINCT name FROM extents e CROSS JOIN chunks c ON c.hash = e.hash CROSS JOIN packs p ON p.id = c.pack
+        WHERE version = ?1 AND size < ?2 AND NOT EXISTS (SELECT 1 FROM extents o WHERE o.hash = e.hash AND o.version != ?1)";
+    db.column(sql, params![version, size])
 }

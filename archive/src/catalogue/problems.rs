@@ -3,7 +3,7 @@
 use rusqlite::{Connection, params};
 
 use super::{FileId, Sql};
-use crate::Result;
+use crate::{Failure, Result};
 
 /// Past this many damaged lines in one file, the rest are only counted.
 const MOST_LISTED: u64 = 100;
@@ -43,11 +43,20 @@ pub fn clear(db: &Connection, file: FileId) -> Result<()> {
 pub fn add_failure(db: &Connection, path: &str, error: &str) -> Result<()> {
     let now = jiff::Timestamp::now().as_millisecond();
     db.run(
-        "INSERT INTO failures VALUES (?1, ?2, 1, ?3 + ?4)
+        "INSERT INTO failures VALUES (?1, ?2, 1, ?3 + ?4, 0)
          ON CONFLICT DO UPDATE SET error = ?2, attempts = attempts + 1, retry_at = ?3 + min(?5, ?4 << min(attempts, 10))",
         params![path, error, now, FIRST_RETRY_MS, LAST_RETRY_MS],
     )
     .map(drop)
+}
+
+/// Each backup tries every memory, so its failures take the place of the last one's.
+pub fn set_memory_failures(db: &Connection, failures: &[Failure]) -> Result<()> {
+    db.run("DELETE FROM failures WHERE of_memory", [])?;
+    let add = |Failure { path, error }: &Failure| {
+        db.run("REPLACE INTO failures VALUES (?, ?, 1, 0, 1)", params![path.to_string_lossy(), error])
+    };
+    failures.iter().try_for_each(|failure| add(failure).map(drop))
 }
 
 pub fn clear_failure(db: &Connection, path: &str) -> Result<()> {

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use hansard_harnesses::Kind;
 use rusqlite::Connection;
 
-use super::{FileId, SessionId, Sql, backlog, tally, versions};
+use super::{FileId, SessionId, Sql, assignments, backlog, tally, versions};
 use crate::Result;
 
 /// About how many bytes of files are out of the catalogue at once.
@@ -49,7 +49,7 @@ pub fn if_stale(db: &Connection, source: &str, name: &str) -> Result<()> {
 }
 
 /// Forgets the messages of a file's sessions and of their relatives, and has all their files parsed from the start.
-fn file(db: &Connection, file: FileId) -> Result<()> {
+pub fn file(db: &Connection, file: FileId) -> Result<()> {
     let sql = "WITH own AS (SELECT s.id, family FROM session_files JOIN sessions s ON s.id = session WHERE file = ?)
         SELECT id FROM own UNION SELECT id FROM sessions WHERE family IN (SELECT family FROM own)";
     let mut files = BTreeSet::from([file]);
@@ -61,6 +61,7 @@ fn file(db: &Connection, file: FileId) -> Result<()> {
             "UPDATE sessions SET unsettled = family IS NOT NULL, start_at = NULL, cwd = NULL, rank = 0 WHERE id = ?",
             [session],
         )?;
+        assignments::reopen(db, session)?;
         db.run("DELETE FROM unrecorded WHERE session = ?", [session])?;
         tally::recount(db, session)?;
         backlog::redo(db, session)?;

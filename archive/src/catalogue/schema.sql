@@ -8,19 +8,21 @@ CREATE TABLE extents (version INTEGER, start INTEGER, pack INTEGER, length INTEG
     PRIMARY KEY (version, start, pack)) WITHOUT ROWID;
 CREATE INDEX extents_by_pack ON extents (pack);
 CREATE INDEX extents_by_hash ON extents (hash);
+CREATE TABLE empty_parts (version INTEGER, pack INTEGER, PRIMARY KEY (version, pack)) WITHOUT ROWID;
 CREATE TABLE files (id INTEGER PRIMARY KEY, source TEXT, name TEXT, UNIQUE (source, name));
 CREATE TABLE versions (id INTEGER PRIMARY KEY, file INTEGER, number INTEGER, home TEXT, relative TEXT,
     base INTEGER, shared INTEGER, length INTEGER,
     size INTEGER, modified INTEGER, changed INTEGER, inode INTEGER, whole INTEGER,
     parsed INTEGER DEFAULT 0, lines INTEGER DEFAULT 0, skipping INTEGER DEFAULT 0, messages INTEGER DEFAULT 0, state BLOB,
-    pending INTEGER DEFAULT 1, stale INTEGER DEFAULT 0, store TEXT, rank INTEGER DEFAULT 0, UNIQUE (file, number));
+    pending INTEGER DEFAULT 1, stale INTEGER DEFAULT 0, store TEXT, rank INTEGER DEFAULT 0, facts BLOB, memory TEXT,
+    UNIQUE (file, number));
 CREATE INDEX versions_by_home ON versions (home, store);
 CREATE INDEX pending_versions ON versions (modified) WHERE pending;
 CREATE INDEX stale_versions ON versions (modified) WHERE stale;
 
 -- What the originals say. A session's figures cover the rows that it owns: a copy belongs to its original's session.
 CREATE TABLE sessions (id INTEGER PRIMARY KEY, public_id TEXT UNIQUE, source TEXT, native_id TEXT, scope TEXT,
-    listed INTEGER DEFAULT 0, updated_at INTEGER, started_at INTEGER, opened_at INTEGER,
+    listed INTEGER DEFAULT 0, updated_at INTEGER, started_at INTEGER, opened_at INTEGER, written_at INTEGER,
     messages INTEGER DEFAULT 0, user_messages INTEGER DEFAULT 0, replies INTEGER DEFAULT 0,
     tool_calls INTEGER DEFAULT 0, added INTEGER DEFAULT 0, removed INTEGER DEFAULT 0,
     parent TEXT, relation INTEGER, copied_from TEXT, points_into TEXT,
@@ -31,6 +33,7 @@ CREATE TABLE sessions (id INTEGER PRIMARY KEY, public_id TEXT UNIQUE, source TEX
 CREATE INDEX sessions_by_native_id ON sessions (native_id);
 CREATE INDEX sessions_by_time ON sessions (updated_at);
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
+CREATE INDEX sessions_by_scope ON sessions (scope) WHERE scope != '';
 CREATE INDEX sessions_by_family ON sessions (family) WHERE family IS NOT NULL;
 CREATE INDEX unsettled_sessions ON sessions (family) WHERE unsettled;
 CREATE INDEX sessions_without_folder ON sessions (source, alias) WHERE alias IS NOT NULL AND cwd IS NULL;
@@ -50,9 +53,14 @@ CREATE TABLE unrecorded (session INTEGER, rank INTEGER, figure INTEGER, PRIMARY 
     WITHOUT ROWID;
 CREATE TABLE aliases (source TEXT, alias TEXT, folder TEXT, file INTEGER, version INTEGER, PRIMARY KEY (source, alias))
     WITHOUT ROWID;
-CREATE TABLE forgotten (hash INTEGER PRIMARY KEY);
+CREATE TABLE assignments (session INTEGER, key INTEGER, subagent TEXT, settled INTEGER, PRIMARY KEY (settled, session, key))
+    WITHOUT ROWID;
 CREATE TABLE folders (path TEXT PRIMARY KEY, root TEXT, remote TEXT, reported_remote TEXT, waiting INTEGER)
     WITHOUT ROWID;
+
+-- What is not archived. `forgotten` repeats the truth database. A file or session with no folder is left out as forgotten.
+CREATE TABLE forgotten (hash INTEGER PRIMARY KEY);
+CREATE TABLE left_out (hash INTEGER PRIMARY KEY, folder TEXT, remote TEXT);
 
 -- Running sums, so that no report reads every session.
 CREATE TABLE session_tokens (session INTEGER, model INTEGER, requests INTEGER,
@@ -68,5 +76,6 @@ CREATE TABLE source_totals (source TEXT PRIMARY KEY, sessions INTEGER, user_mess
 CREATE TABLE backlog (id INTEGER PRIMARY KEY AUTOINCREMENT, session INTEGER, version INTEGER, start INTEGER, end INTEGER);
 CREATE TABLE problems (file INTEGER, kind INTEGER, detail TEXT, line INTEGER, count INTEGER,
     PRIMARY KEY (file, kind, detail, line)) WITHOUT ROWID;
-CREATE TABLE failures (path TEXT PRIMARY KEY, error TEXT, attempts INTEGER, retry_at INTEGER) WITHOUT ROWID;
+CREATE TABLE failures (path TEXT PRIMARY KEY, error TEXT, attempts INTEGER, retry_at INTEGER, of_memory INTEGER)
+    WITHOUT ROWID;
 CREATE TABLE marks (name TEXT PRIMARY KEY, value INTEGER) WITHOUT ROWID;

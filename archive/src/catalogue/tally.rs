@@ -40,7 +40,7 @@ pub struct Tally {
 
 impl Tally {
     pub fn add_message(&mut self, message: &Counted) {
-        if message.kind == Kind::Title {
+        if !message.kind.is_conversation() {
             return;
         }
         self.messages += 1;
@@ -148,7 +148,7 @@ pub fn recount(db: &Connection, session: SessionId) -> Result<()> {
         },
     )?;
     db.run(
-        "UPDATE sessions SET started_at = NULL, updated_at = opened_at, last_key = NULL, opening = NULL WHERE id = ?",
+        "UPDATE sessions SET started_at = NULL, updated_at = coalesce(written_at, opened_at), last_key = NULL, opening = NULL WHERE id = ?",
         [session],
     )?;
 

@@ -111,7 +111,12 @@ impl Batch {
             }
             let Some(name) = name.as_ref().or(info.session.as_ref()) else { continue };
             let has_messages = batch.messages.iter().any(|(message, _)| message.kind != Kind::Title);
-            let session = ledger.session(db, &row.version.source, name, has_messages.then_some(row.file))?;
+            let session = ledger.session(
+                db,
+                &row.version.source,
+                name,
+                (has_messages || !batch.requests.is_empty()).then_some(row.file),
+            )?;
             if has_messages && !seen.contains(&session) {
                 seen.push(session);
             }
@@ -123,6 +128,9 @@ impl Batch {
             if !ledger.admits(db, session, info.rank, has_messages)? {
                 batch.messages.retain(|(message, _)| message.kind == Kind::Title);
                 batch.requests.clear();
+            }
+            if batch.messages.iter().any(|(message, _)| message.kind != Kind::Title && message.time.is_none()) {
+                ledger.written(session, row.version.fingerprint.modified_ms());
             }
             for (message, text) in batch.messages.drain(..) {
                 if ledger.add_message(db, session, &message)? {

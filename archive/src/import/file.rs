@@ -3,7 +3,10 @@
 use std::io::Read;
 use std::ops::Range;
 
-use hansard_harnesses::{FileInfo, Kind, Layout, Parser, SourceReader, is_complete, read_record, records_in};
+use hansard_harnesses::{
+    Fact, FileInfo, Harness, Key, Kind, Layout, Parser, Record, SourceReader, Writing, is_complete, read_record,
+    records_in,
+};
 use rusqlite::Connection;
 
 use super::Planned;
@@ -14,7 +17,7 @@ use crate::catalogue::contents::BLOCK;
 use crate::catalogue::ledger::Place;
 use crate::catalogue::versions::{self, VersionRow};
 use crate::catalogue::{SessionId, packs, problems, ranks};
-use crate::originals::{Chunker, VersionPart};
+use crate::originals::{Chunker, HISTORY, Version, VersionPart};
 use crate::{Error, Result};
 
 /// A longer line, or side file, is archived but not read.
@@ -45,9 +48,7 @@ impl OpenFile {
     }
 
     pub fn from_archive(mut row: VersionRow, db: &Connection) -> Result<OpenFile> {
-        let harness = hansard_harnesses::named(&row.version.source)?;
-        let info = harness.describe(&row.version.relative);
-        let info = info.unwrap_or_else(|| FileInfo::new(&row.version.name, Layout::Opaque));
+        let (harness, info) = describe(&row.version)?;
         ranks::note(db, row.id, info.rank)?;
         match info.layout {
             Layout::Lines => {}
@@ -58,19 +59,15 @@ impl OpenFile {
         if is_newest && row.checkpoint.parsed == 0 {
             problems::clear(db, row.file)?;
         }
-        let parser = match info.layout {
-            Layout::Lines | Layout::Whole => {
-                Some(harness.parser(&row.version.relative, row.checkpoint.state.as_deref())?)
-            }
-            Layout::Opaque | Layout::Store => None,
-        };
+        let harness = harness.filter(|_| matches!(info.layout, Layout::Lines | Layout::Whole));
+        let parser = harness.map(|harness| harness.parser(&row.version.relative, row.checkpoint.state.as_deref()));
         let (sessions, buffer, chunker) = Default::default();
         Ok(OpenFile {
             row,
             sessions,
             source: None,
             info,
-            parser,
+            parser: parser.transpose()?,
             buffer,
             chunker,
             is_new: false,
@@ -193,10 +190,13 @@ impl OpenFile {
             Some(format!("longer than {} MiB: archived, but not searchable or counted", LONGEST_RECORD >> 20))
         } else {
             hand.work.records_parsed += 1;
-            let mut accept = |mut record: hansard_harnesses::Record| {
+            let mut accept = |mut record: Record| {
                 self.row.checkpoint.messages +=
                     record.messages.iter().filter(|message| message.kind != Kind::Title).count() as u64;
                 batch.add_unknown(line, record.unknown.take());
+                if self.info.writing != Writing::Appends {
+                    self.row.checkpoint.facts.extend(lasting_facts(&record));
+                }
                 if is_new {
                     batch.add(record, self.info.session.as_ref(), place, &mut part);
                 }
@@ -228,9 +228,33 @@ impl OpenFile {
         }
         let super::shared::Shared { db, ledger, .. } = &mut *shared;
         if let Some(name) = &self.info.session {
-            ledger.session(db, &self.row.version.source, name, Some(self.row.file))?;
+            let session = ledger.session(db, &self.row.version.source, name, Some(self.row.file))?;
+            if let Some(folder) = self.row.version.memory.as_ref().and_then(|note| note.folder.as_ref()) {
+                ledger.add_fact(db, session, (self.row.id, 0), None, &Fact::started_in(folder))?;
+            }
         }
         versions::save(db, self.row.file, &self.row.version)?;
         versions::save_checkpoint(db, self.row.id, &self.row.checkpoint, !self.ended && !gave_up)
     }
+}
+
+/// Who can read a stored version, and what it is.
+pub fn describe(version: &Version) -> Result<(Option<&'static dyn Harness>, FileInfo)> {
+    let only_kept = || FileInfo::new(&version.name, Layout::Opaque);
+    if version.source == HISTORY {
+        return Ok((None, only_kept()));
+    }
+    let harness = hansard_harnesses::reader_of(&version.source)?;
+    let info = match &version.memory {
+        Some(note) if note.is_text => FileInfo::new(&version.name, Layout::Whole).of(&version.name),
+        Some(_) => only_kept().of(&version.name),
+        None => harness.describe(&version.relative).unwrap_or_else(only_kept),
+    };
+    Ok((Some(harness), info))
+}
+
+/// Titles and landmarks are left out, as they come and go with messages.
+fn lasting_facts<'r>(record: &'r Record) -> impl Iterator<Item = Key> + 'r {
+    let lasting = record.facts.iter().filter(|fact| !matches!(fact, Fact::Title(..) | Fact::Landmark(_)));
+    lasting.map(|fact| Key::of(&format!("{:?} {fact:?}", record.session)))
 }

@@ -5,20 +5,22 @@
 
 mod batch;
 mod file;
+mod peek;
 mod plan;
 mod resume;
+mod screen;
 mod shared;
 mod slice;
 mod stores;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::ops::AddAssign;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-pub use file::LONGEST_RECORD;
+pub use file::{LONGEST_RECORD, describe};
 pub use plan::{Plan, Planned, Selection, Skip, SkipReason};
 
 use crate::catalogue::marks::Mark;
@@ -41,6 +43,8 @@ pub struct Outcome {
     pub finished: bool,
     pub failures: Vec<Failure>,
     pub work: Work,
+    /// Files that were written anew, and may have versions to fold.
+    pub(crate) rewritten: BTreeSet<FileId>,
 }
 
 /// A file or folder that could not be read.
@@ -99,6 +103,7 @@ pub fn import(writer: &mut Writer, plan: Plan, options: Options, control: &dyn C
             })?;
             Mark::FilesLeft.set(db, plan.files.len() as u64)?;
         }
+        plan.left_out.iter().try_for_each(|left_out| left_out.remember(db))?;
         plan.recovered.iter().try_for_each(|path| problems::clear_failure(db, path))?;
         plan.unreadable
             .iter()

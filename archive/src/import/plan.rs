@@ -4,17 +4,19 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hansard_harnesses::{COMPRESSED, Entry, FileInfo, Home, Layout, SourceFile};
+use hansard_harnesses::{COMPRESSED, Entry, FileInfo, Home, Key, Layout, SourceFile};
 use jiff::Timestamp;
 use rusqlite::Connection;
 
 use super::Failure;
+use super::screen::LeftOut;
 use super::stores::Surveyed;
 use crate::catalogue::marks::Mark;
 use crate::catalogue::versions::{self, Known};
 use crate::catalogue::{Sql, problems};
 use crate::folders::portable;
-use crate::{Control, Result};
+use crate::forget::Sieve;
+use crate::{Control, Exclusions, Result};
 
 const DAY_MS: i64 = 86_400_000;
 
@@ -39,6 +41,8 @@ pub struct Planned {
     /// About how many bytes there are to read.
     pub bytes: u64,
     pub is_new: bool,
+    /// For a file of which some lines may have to be left out.
+    pub(super) sieve: Option<Arc<Sieve>>,
 }
 
 impl Planned {
@@ -48,7 +52,8 @@ impl Planned {
             (format!("{}{COMPRESSED}", self.file.relative), format!("{}{COMPRESSED}", self.file.info.name));
         let info = FileInfo::new(name, Layout::Opaque);
         let file = SourceFile { relative, compressed: false, info, fingerprint: self.file.fingerprint };
-        self.file.compressed.then(|| Planned { home: Arc::clone(&self.home), file, ..*self })
+        let is_wanted = self.file.compressed && self.sieve.is_none();
+        is_wanted.then(|| Planned { home: Arc::clone(&self.home), file, sieve: None, ..*self })
     }
 
     pub(super) fn is_raw_copy(&self) -> bool {
@@ -69,6 +74,8 @@ pub enum SkipReason {
     TooOld,
     NotConversation,
     BackingOff,
+    Forgotten,
+    Excluded,
 }
 
 #[derive(Debug, Default)]
@@ -86,13 +93,23 @@ pub struct Plan {
     /// Paths that failed before and are now gone or in order.
     pub(super) recovered: Vec<String>,
     pub(super) stores: Vec<Surveyed>,
+    pub(super) left_out: Vec<LeftOut>,
+    /// Of the exclusions that it was made under.
+    pub(super) rules: Key,
     pub(super) backing_off: Vec<String>,
     interrupted: bool,
 }
 
 impl Plan {
-    pub(crate) fn make(db: &Connection, homes: &[Home], selection: &Selection, control: &dyn Control) -> Result<Plan> {
-        let mut plan = Plan { is_pass: !matches!(selection, Selection::Files(_)), ..Plan::default() };
+    pub(crate) fn make(
+        db: &Connection,
+        homes: &[Home],
+        selection: &Selection,
+        exclusions: &Exclusions,
+        control: &dyn Control,
+    ) -> Result<Plan> {
+        let mut plan =
+            Plan { is_pass: !matches!(selection, Selection::Files(_)), rules: exclusions.key(), ..Plan::default() };
         if let Selection::Window { honour_backoff: true, .. } = selection {
             plan.backing_off = problems::backing_off(db)?;
         }
@@ -102,9 +119,10 @@ impl Plan {
                 _ => plan.search(db, &Arc::new(home.clone()), selection, control)?,
             }
         }
+        plan.screen(db, exclusions, control)?;
         plan.files.sort_by_key(|planned| std::cmp::Reverse(planned.file.fingerprint.modified));
         plan.interrupted = plan.is_pass && Mark::FilesLeft.get(db)? > 0;
-        plan.recovered = db.column("SELECT path FROM failures", [])?;
+        plan.recovered = db.column("SELECT path FROM failures WHERE NOT of_memory", [])?;
         plan.recovered.retain(|path| {
             let path = Path::new(path);
             let is_covered = match selection {
@@ -122,7 +140,11 @@ impl Plan {
 
     /// Whether importing it would change nothing.
     pub fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.unreadable.is_empty() && self.recovered.is_empty() && !self.interrupted
+        let has_notes = !self.unreadable.is_empty()
+            || !self.recovered.is_empty()
+            || !self.left_out.is_empty()
+            || self.stores.iter().any(Surveyed::is_whole);
+        self.files.is_empty() && !has_notes && !self.interrupted
     }
 
     pub fn bytes(&self) -> u64 {
@@ -230,7 +252,7 @@ impl Plan {
         }
         let size = file.fingerprint.size;
         let bytes = size.checked_sub(known.map_or(0, |known| known.length)).unwrap_or(size);
-        self.files.push(Planned { home: Arc::clone(home), file, bytes, is_new: known.is_none() });
+        self.files.push(Planned { home: Arc::clone(home), file, bytes, is_new: known.is_none(), sieve: None });
     }
 }
 

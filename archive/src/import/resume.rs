@@ -26,7 +26,7 @@ pub struct Resumed {
 
 /// `None` when the file has vanished.
 pub fn resume(planned: &Planned, file: FileId, hand: &mut Hand) -> Result<Option<Resumed>> {
-    let mut source = match stores::read(planned, &mut hand.store) {
+    let mut source = match stores::read(planned, &mut hand.store).and_then(|source| sifted(source, planned)) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         opened => opened.map_err(Error::Source)?,
     };
@@ -35,11 +35,11 @@ pub fn resume(planned: &Planned, file: FileId, hand: &mut Hand) -> Result<Option
     let (home, relative) = (portable(&planned.home.dir), planned.file.relative.clone());
     let nearest = versions::nearest(hand.access.lock().db, harness, name, &home, &relative)?;
 
+    let is_log = planned.file.info.writing == Writing::Appends;
     let (mut base, mut shared) = (0, 0);
     if let Some(mut row) = nearest {
         let Version { length, fingerprint: before, .. } = row.version;
         let is_here = row.version.home == home && row.version.relative == relative;
-        let is_log = planned.file.info.writing == Writing::Appends;
         let has_grown =
             is_log && !planned.file.compressed && fingerprint.inode == before.inode && fingerprint.size > before.size;
         let mut agrees =
@@ -65,7 +65,8 @@ pub fn resume(planned: &Planned, file: FileId, hand: &mut Hand) -> Result<Option
     }
 
     source.seek_to(shared).map_err(Error::Source)?;
-    let state = hand.access.lock();
+    let mut state = hand.access.lock();
+    state.rewritten.extend((base > 0 && !is_log).then_some(file));
     let number = versions::next_number(state.db, file)?;
     let (source_name, name) = (harness.to_owned(), name.clone());
     let version = Version {
@@ -79,10 +80,18 @@ pub fn resume(planned: &Planned, file: FileId, hand: &mut Hand) -> Result<Option
         length: shared,
         fingerprint,
         whole: false,
+        memory: None,
     };
     let id = versions::save(state.db, file, &version)?;
     let row = VersionRow { id, file, version, checkpoint: Checkpoint::default() };
     Ok(Some(Resumed { row, source, is_new: true }))
+}
+
+fn sifted(mut source: SourceReader, planned: &Planned) -> std::io::Result<SourceReader> {
+    let Some(sieve) = &planned.sieve else { return Ok(source) };
+    let mut bytes = Vec::new();
+    source.read_to_end(&mut bytes)?;
+    Ok(SourceReader::of_bytes(sieve.sift(&bytes), source.fingerprint()))
 }
 
 /// The offset of the first byte in `range` where the file and the version differ, or the end of the range.

@@ -20,6 +20,7 @@ pub struct Shared<'a> {
     pub carried: Vec<Task>,
     pub unfinished_sessions: Vec<SessionId>,
     pub failures: Vec<Failure>,
+    pub rewritten: Vec<FileId>,
     pub work: Work,
     pub pack: Option<PackWriter>,
     /// The catalogue's id for each part of the pack's manifest.
@@ -43,6 +44,7 @@ impl<'a> Shared<'a> {
             carried: Vec::new(),
             unfinished_sessions: Vec::new(),
             failures: Vec::new(),
+            rewritten: Vec::new(),
             work: Work::default(),
             pack: None,
             pack_versions: Vec::new(),

@@ -114,8 +114,9 @@ pub fn run(
         Ok::<_, Error>((stretches, segments.collect::<Result<Vec<_>>>()?))
     })?;
 
-    let Shared { db, failures, work, .. } = shared.into_inner().expect("every thread has ended well");
+    let Shared { db, failures, rewritten, work, .. } = shared.into_inner().expect("every thread has ended well");
     outcome.failures.extend(failures);
+    outcome.rewritten.extend(rewritten);
     outcome.work += work;
     if !pace.options.search_paused {
         index.commit(segments.into_iter().flatten().collect())?;

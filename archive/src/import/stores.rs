@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 use std::sync::Arc;
 
-use hansard_harnesses::{Fingerprint, Home, Key, Listed, OpenStore, RowsPath, SourceFile, SourceReader, StoreError};
+use hansard_harnesses::{Fingerprint, Home, Listed, OpenStore, RowsPath, SourceFile, SourceReader, StoreError};
 use jiff::Timestamp;
 use rusqlite::Connection;
 use xxhash_rust::xxh3::xxh3_64;
@@ -45,6 +45,11 @@ struct Conversation<'k> {
 }
 
 impl Surveyed {
+    /// Whether remembering it spares the next plan a survey.
+    pub fn is_whole(&self) -> bool {
+        self.state.is_some()
+    }
+
     pub fn remember(&self, db: &Connection, failures: &[Failure]) -> Result<()> {
         let store = self.home.path(&self.file);
         let has_failed = failures.iter().any(|failure| self.home.main_file(&failure.path) == store);
@@ -66,7 +71,7 @@ impl Plan {
     ) -> Result<bool> {
         let path = &portable(&home.path(file));
         let Fingerprint { size, modified, changed, inode } = file.fingerprint;
-        let state = Key(inode as i64).nth(size).nth(modified as u64).nth(changed as u64).0 as u64 >> 1;
+        let state = self.rules.nth(inode).nth(size).nth(modified as u64).nth(changed as u64).0 as u64 >> 1;
         let is_settled = Timestamp::now().as_millisecond().abs_diff(file.fingerprint.modified_ms()) > SETTLED_MS;
         let (has_changed, to_compare) = (Mark::Store { path }.get(db)? != state, Mark::ToCompare { path }.get(db)?);
         let is_routine = matches!(selection, Selection::Window { honour_backoff: true, .. });
@@ -121,7 +126,13 @@ impl Survey<'_> {
                 _ if self.plan.is_backing_off(self.home, file) => SkipReason::BackingOff,
                 _ => {
                     let (bytes, is_new) = (known.map_or(usual_size, |known| known.length), known.is_none());
-                    self.plan.files.push(Planned { home: Arc::clone(self.home), file: file.clone(), bytes, is_new });
+                    self.plan.files.push(Planned {
+                        home: Arc::clone(self.home),
+                        file: file.clone(),
+                        bytes,
+                        is_new,
+                        sieve: None,
+                    });
                     continue;
                 }
             };

@@ -46,20 +46,44 @@ impl IndexWriter {
 
     pub fn compact(&mut self, control: &dyn Control) -> Result<bool> {
         loop {
-            while self.merge.as_ref().is_some_and(|merge| !merge.thread.is_finished()) {
-                if control.should_yield() {
-                    return Ok(false);
-                }
-                control.progress(0, 0);
-                thread::sleep(Duration::from_millis(10));
-            }
-            if let Some(merge) = self.merge.take() {
-                merge.thread.join().expect("waiting does not panic")?;
+            if !self.finish_merge(|| control.should_yield(), control)? {
+                return Ok(false);
             }
             let Some(segments) = choose(self.idle_segments()?, &LARGE) else { return Ok(true) };
-            let merged = self.writer.merge(&segments);
-            self.merge = Some(Merge { segments, thread: thread::spawn(move || merged.wait()) });
+            self.start_merge(segments);
         }
+    }
+
+    /// Writes each segment again that has removed messages, whose words stay in its files until then.
+    pub fn expunge(&mut self, control: &dyn Control) -> Result<()> {
+        self.finish_merge(|| false, control)?;
+        for segment in self.writer.index().searchable_segment_metas()? {
+            if segment.has_deletes() {
+                self.start_merge(vec![segment.id()]);
+                self.finish_merge(|| false, control)?;
+            }
+        }
+        Ok(self.writer.garbage_collect_files().wait().map(drop)?)
+    }
+
+    fn start_merge(&mut self, segments: Vec<SegmentId>) {
+        let merged = self.writer.merge(&segments);
+        self.merge = Some(Merge { segments, thread: thread::spawn(move || merged.wait()) });
+    }
+
+    /// Returns false if it gave up waiting.
+    fn finish_merge(&mut self, gives_up: impl Fn() -> bool, control: &dyn Control) -> Result<bool> {
+        while self.merge.as_ref().is_some_and(|merge| !merge.thread.is_finished()) {
+            if gives_up() {
+                return Ok(false);
+            }
+            control.progress(0, 0);
+            thread::sleep(Duration::from_millis(10));
+        }
+        if let Some(merge) = self.merge.take() {
+            merge.thread.join().expect("waiting does not panic")?;
+        }
+        Ok(true)
     }
 
     /// The segments that no merge is working on, with their sizes.

@@ -39,7 +39,7 @@ pub struct Ranker {
 /// What people wrote says most about a session, and what tools printed least. None is above 1.
 fn weight(kind: Kind) -> f32 {
     match kind {
-        Kind::Title | Kind::Prompt | Kind::Task | Kind::UserCommand => 1.0,
+        Kind::Title | Kind::Memory | Kind::Prompt | Kind::Task | Kind::UserCommand => 1.0,
         Kind::Reply => 0.9,
         Kind::ToolCall => 0.8,
         Kind::Thinking | Kind::ToolResult => 0.7,

@@ -16,7 +16,8 @@ impl Hash {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Manifest {
     pub device: String,
-    /// Packs whose whole content this one holds. They are deleted once this one is catalogued.
+    /// Packs that this one takes the place of. They are deleted once it is catalogued, and with them any version
+    /// that it leaves out.
     pub replaces: Vec<String>,
     pub chunks: Vec<Chunk>,
     pub parts: Vec<VersionPart>,
@@ -50,8 +51,12 @@ pub struct VersionPart {
     pub extents: Vec<Extent>,
 }
 
+/// The sources of versions that are no agent's conversation files.
+pub const MEMORY: &str = hansard_harnesses::MEMORY_SOURCE;
+pub const HISTORY: &str = "history";
+
 /// A file at one path, for as long as it was only appended to.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Version {
     pub source: String,
     /// The file's lasting name within its source.
@@ -67,9 +72,30 @@ pub struct Version {
     /// Of the source file when it was last read, and whether it was then read to its end.
     pub fingerprint: Fingerprint,
     pub whole: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory: Option<MemoryNote>,
+}
+
+/// What a backup saw of a memory file besides its bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MemoryNote {
+    /// The sources that read it.
+    pub agents: Vec<String>,
+    /// Of its project. `None` for a memory of the user's, or while the project is not known.
+    pub folder: Option<String>,
+    /// Milliseconds since 1970.
+    pub seen_at: i64,
+    /// The version then has no bytes.
+    pub is_deleted: bool,
+    pub is_text: bool,
 }
 
 impl Version {
+    /// Identifies it among a device's versions.
+    pub fn key(&self) -> (&str, &str, u32) {
+        (&self.source, &self.name, self.number)
+    }
+
     pub fn path(&self) -> String {
         format!("{}/{}", self.home, self.relative)
     }

@@ -6,11 +6,13 @@
 mod chunker;
 mod manifest;
 mod pack;
+mod patch;
 mod reader;
 mod repack;
 
 pub use chunker::{Chunker, Store};
-pub use manifest::{Chunk, Extent, Hash, Manifest, Version, VersionPart};
+pub use manifest::{Chunk, Extent, HISTORY, Hash, MEMORY, Manifest, MemoryNote, Version, VersionPart};
 pub use pack::{Compressor, Pack, PackWriter, list_packs, pack_path, read_manifest, remove_pack};
+pub use patch::Patch;
 pub use reader::{Piece, Reader};
-pub use repack::repack;
+pub use repack::{Addition, Keeping, repack};

@@ -1,6 +1,8 @@
 //! The questions that every interface asks of the archive.
 
 mod conversation;
+mod forgetting;
+mod memories;
 mod ranking;
 mod restore;
 mod search;
@@ -12,12 +14,14 @@ mod verify;
 use std::collections::HashSet;
 use std::path::Path;
 
-use hansard_harnesses::{Home, Key};
+use hansard_harnesses::{Harness, Home};
 use rusqlite::Connection;
 
 pub use conversation::StoredMessage;
+pub use forgetting::Forgetting;
+pub use memories::{Memory, MemoryVersion};
 pub use restore::{Restored, RestoredAs};
-pub use search::{Hit, Hits, Role, Search};
+pub use search::{Hit, Hits, MemoryHit, Role, Search};
 pub use sessions::{Filter, Session};
 pub use stats::{ModelTokens, SourceStats, Stats, Totals};
 pub use status::{Problem, Status};
@@ -26,7 +30,7 @@ pub use verify::{DamagedFile, Verification};
 use crate::catalogue::Sql;
 use crate::folders::Folders;
 use crate::originals::list_packs;
-use crate::{Error, Plan, Result, Selection, Unattended, catalogue, index, writer};
+use crate::{Error, Exclusions, Plan, Result, Selection, Unattended, catalogue, index, writer};
 
 /// Reads the archive, whatever a writer is doing meanwhile. Text that it returns is masked unless a method says not.
 pub struct Archive {
@@ -54,8 +58,8 @@ impl Archive {
     }
 
     /// What an import would do.
-    pub fn plan(&self, homes: &[Home], selection: &Selection) -> Result<Plan> {
-        Plan::make(&self.db, homes, selection, &Unattended)
+    pub fn plan(&self, homes: &[Home], selection: &Selection, exclusions: &Exclusions) -> Result<Plan> {
+        Plan::make(&self.db, homes, selection, exclusions, &Unattended)
     }
 
     /// The paths under their homes of a source's archived versions.
@@ -64,8 +68,13 @@ impl Archive {
         Ok(self.db.column(sql, [source])?.into_iter().collect())
     }
 
-    pub fn is_forgotten(&self, source: &str, native_id: &str) -> Result<bool> {
-        self.db.any("SELECT 1 FROM forgotten WHERE hash = ?", [Key::of(source).with(native_id).0])
+    /// The homes of the agents that keep their history in each project: the known projects that have one.
+    pub fn homes_in_projects(
+        &self,
+        harnesses: &[&'static dyn Harness],
+        may_enter: impl Fn(&Path) -> bool,
+    ) -> Result<Vec<Home>> {
+        catalogue::folders::homes_in_projects(&self.db, harnesses, may_enter)
     }
 
     /// Whether something is archived but not yet parsed or, unless that is paused, indexed.

@@ -8,6 +8,7 @@ use super::{Archive, Filter, Role, Search};
 use crate::catalogue::Sql;
 use crate::catalogue::contents::{self, Contents};
 use crate::index::{Candidate, Clause, IndexQuery, Query, Ranker, Restriction, literal};
+use crate::originals::MEMORY;
 use crate::{Result, mask};
 
 /// How many messages are read to find a query's very punctuation: to rank by it, and when quotes demand it.
@@ -107,9 +108,9 @@ impl<'a> Ranking<'a> {
         let mut scored = Vec::new();
         for candidate in candidates {
             self.restriction.found.insert(candidate.session);
-            let sql = "SELECT messages, updated_at FROM sessions WHERE id = ? AND listed";
+            let sql = "SELECT messages, updated_at FROM sessions WHERE id = ? AND (listed OR source = ?)";
             let session: Option<(u32, Option<i64>)> =
-                self.archive.db.first(sql, [candidate.session], |row| row.try_into())?;
+                self.archive.db.first(sql, (candidate.session, MEMORY), |row| row.try_into())?;
             scored.extend(session.map(|(messages, updated_at)| {
                 (candidate.score / (1.0 + 0.2 * (messages as f32).ln_1p()), updated_at, candidate)
             }));

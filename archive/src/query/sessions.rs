@@ -13,8 +13,8 @@ use crate::catalogue::tally::{TOKEN_COLUMNS, tokens_at};
 use crate::catalogue::{SessionId, Sql};
 use crate::{Error, Result};
 
-const FROM: &str = "FROM sessions s LEFT JOIN folders f ON f.path = s.cwd WHERE s.listed";
-const REMOTE: &str = "coalesce(s.remote, f.remote, f.reported_remote)";
+const FROM: &str = "FROM sessions s LEFT JOIN folders f ON f.path = s.cwd";
+pub(super) const REMOTE: &str = "coalesce(s.remote, f.remote, f.reported_remote)";
 /// The bits of the figures that session `s` does not tell.
 pub(super) const UNRECORDED: &str =
     "(SELECT coalesce(sum(DISTINCT figure), 0) FROM unrecorded u WHERE u.session = s.id AND u.rank IN (0, s.rank))";
@@ -60,7 +60,7 @@ pub struct Filter {
 
 impl Filter {
     /// Conditions on the source and project, with the values for their placeholders.
-    fn conditions(&self) -> (String, Vec<Value>) {
+    pub(super) fn conditions(&self) -> (String, Vec<Value>) {
         let (mut sql, mut values) = (String::new(), Vec::new());
         if let Some(project) = &self.project {
             let wanted = if project.contains(':') {
@@ -89,7 +89,10 @@ impl Archive {
     /// The sessions that were active within the filter's times, most recent first.
     pub fn sessions(&self, filter: &Filter, with_subagents: bool, limit: Option<usize>) -> Result<Vec<Session>> {
         let (mut sql, mut values) = filter.conditions();
-        for (time, condition) in [(filter.since, " AND s.updated_at >= ?"), (filter.until, " AND s.started_at <= ?")] {
+        for (time, condition) in [
+            (filter.since, " AND s.updated_at >= ?"),
+            (filter.until, " AND coalesce(s.started_at, s.opened_at, s.written_at) <= ?"),
+        ] {
             if let Some(time) = time {
                 sql += condition;
                 values.push(time.as_millisecond().into());
@@ -144,13 +147,18 @@ impl Archive {
         Ok(self.select_sessions("AND s.id = ?", [row])?.pop())
     }
 
-    /// The sessions of the filter's sources and project, or `None` if it names neither.
+    /// The sessions and memories of the filter's sources and project, or `None` if it names neither.
     pub(super) fn rows_matching(&self, filter: &Filter) -> Result<Option<HashSet<SessionId>>> {
         let (sql, values) = filter.conditions();
         if values.is_empty() {
             return Ok(None);
         }
-        Ok(Some(self.db.column(&format!("SELECT s.id {FROM} {sql}"), params_from_iter(values))?.into_iter().collect()))
+        Ok(Some(
+            self.db
+                .column(&format!("SELECT s.id {FROM} WHERE 1 {sql}"), params_from_iter(values))?
+                .into_iter()
+                .collect(),
+        ))
     }
 
     fn select_sessions(&self, rest: &str, params: impl rusqlite::Params) -> Result<Vec<Session>> {
@@ -158,9 +166,9 @@ impl Archive {
             "SELECT s.id, public_id, source, native_id, coalesce(parent, copied_from), relation, cwd, f.root, {REMOTE}, branch,
                  coalesce(title, (SELECT title FROM titles_at WHERE key = last_key),
                      (SELECT max(t.title) FROM titles_at t CROSS JOIN messages m USING (session, key) WHERE t.session = s.id), opening),
-                 coalesce(started_at, opened_at), updated_at, messages, user_messages, tool_calls, added, removed, replies,
+                 coalesce(started_at, opened_at, written_at), updated_at, messages, user_messages, tool_calls, added, removed, replies,
                  {UNRECORDED}
-             {FROM} {rest}"
+             {FROM} WHERE s.listed {rest}"
         );
         let mut sessions = self.db.all(&sql, params, read)?;
         let sql = format!("SELECT {TOKEN_COLUMNS} FROM session_tokens WHERE session = ? AND requests > 0");

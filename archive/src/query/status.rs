@@ -10,7 +10,7 @@ use crate::catalogue::marks::Mark;
 use crate::catalogue::problems::DAMAGE;
 use crate::catalogue::{Sql, folders, packs};
 use crate::folders::localised;
-use crate::originals::{list_packs, pack_path, read_manifest};
+use crate::originals::{HISTORY, list_packs, pack_path, read_manifest};
 use crate::{Failure, Result};
 
 #[derive(Debug, Serialize)]
@@ -51,7 +51,7 @@ impl Archive {
         Ok(Status {
             unreadable_packs: unreadable.filter(|path| path.exists()).collect(),
             waiting_folders: folders::waiting(&self.db)?.into_iter().map(PathBuf::from).collect(),
-            files: count("SELECT count(DISTINCT file) FROM versions")?,
+            files: self.db.value("SELECT count(*) FROM files f WHERE source != ? AND EXISTS (SELECT 1 FROM versions WHERE file = f.id)", [HISTORY])?.unwrap_or(0),
             stored_bytes: count("SELECT sum(size) FROM packs")?,
             last_activity: timestamp(self.db.value("SELECT max(updated_at) FROM sessions", [])?),
             files_to_import: Mark::FilesLeft.get(&self.db)?,
@@ -79,7 +79,16 @@ impl Archive {
 
     /// The files and folders that could not be read at the last try.
     pub fn failures(&self) -> Result<Vec<Failure>> {
-        self.db.all("SELECT path, error FROM failures", [], |row| {
+        self.select_failures(false)
+    }
+
+    /// The same for memory files.
+    pub fn memory_failures(&self) -> Result<Vec<Failure>> {
+        self.select_failures(true)
+    }
+
+    fn select_failures(&self, of_memory: bool) -> Result<Vec<Failure>> {
+        self.db.all("SELECT path, error FROM failures WHERE of_memory = ?", [of_memory], |row| {
             Ok(Failure { path: row.get::<_, String>(0)?.into(), error: row.get(1)? })
         })
     }

@@ -44,7 +44,9 @@ impl Archive {
         }
         let damaged = self.damaged_chunks(&mut found.other_damage, control)?;
         for id in self.db.column("SELECT id FROM versions ORDER BY file, number", [])? {
-            let version = versions::get(&self.db, id)?.version;
+            // What the writer does meanwhile must not look like damage.
+            let _snapshot = self.db.unchecked_transaction()?;
+            let Some(version) = versions::find(&self.db, id)?.map(|row| row.version) else { continue };
             let cause = blocks(0..version.length).find_map(|block| match packs::locate(&self.db, id, block) {
                 Ok(pieces) => {
                     pieces.into_iter().find_map(|piece| damaged.get(&(piece.pack, piece.chunk.hash)).cloned().map(Ok))

@@ -65,7 +65,12 @@ fn an_unreadable_file_is_named_and_backs_off_while_others_go_on() {
     assert_eq!(scratch.find("saidone"), [good.id()]);
     assert_eq!(scratch.archive().failures().unwrap()[0].path, bad);
     let planned = |honour_backoff| {
-        scratch.archive().plan(&scratch.homes(), &Selection::Window { days: 1, honour_backoff }).unwrap().files.len()
+        scratch
+            .archive()
+            .plan(&scratch.homes(), &Selection::Window { days: 1, honour_backoff }, &Default::default())
+            .unwrap()
+            .files
+            .len()
     };
     assert_eq!((planned(true), planned(false)), (0, 1));
     fs::remove_file(bad).unwrap();
@@ -267,7 +272,7 @@ fn imports_pause_at_the_free_space_reserve() {
     let mut scratch = Scratch::new();
     scratch.transcript(Format::Claude, 1).prompt("hello").save();
     let homes = scratch.homes();
-    let plan = scratch.writer().plan(&homes, &Selection::All, &Unattended).unwrap();
+    let plan = scratch.writer().plan(&homes, &Selection::All, &Default::default(), &Unattended).unwrap();
     let refused = scratch.writer().import(plan, Options { search_paused: false, reserve: u64::MAX }, &Unattended);
     assert!(matches!(refused, Err(Error::LowSpace { .. })) && scratch.packs().is_empty());
     scratch.import();

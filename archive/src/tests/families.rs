@@ -173,3 +173,50 @@ fn unrelated_sessions_that_say_the_same_things_both_count() {
     );
     assert_eq!(scratch.find("continue").len(), 6);
 }
+
+#[test]
+fn a_codex_subagent_with_a_sealed_task_gets_it_from_its_parent_where_that_can_be_read() {
+    let line = |kind: &str, payload: serde_json::Value| {
+        format!("{}\n", serde_json::json!({"timestamp": "2026-09-01T10:00:00Z", "type": kind, "payload": payload}))
+    };
+    let id = |number: u32| format!("00000000-0000-4000-8000-{number:012}");
+    let mut scratch = Scratch::new();
+    let path = |number| scratch.home().join(format!(".codex/sessions/rollout-2026-{}.jsonl", id(number)));
+    let (parent_path, mut parent) = (path(0), line("session_meta", serde_json::json!({"id": id(0)})));
+    for (number, asked, received) in [
+        (1, "Count the quokkas", "gAAAAsealed"),
+        (2, "gAAAAsealed", "gAAAAsealed"),
+        (3, "Feed the tapir", "Feed the tapir"),
+    ] {
+        let arguments = serde_json::json!({"task_name": "helper", "message": asked}).to_string();
+        parent += &line(
+            "response_item",
+            serde_json::json!({"type": "function_call", "name": "spawn_agent", "call_id": number.to_string(), "arguments": arguments}),
+        );
+        let item =
+            serde_json::json!({"type": "SubAgentActivity", "id": number.to_string(), "agent_thread_id": id(number)});
+        parent += &line("event_msg", serde_json::json!({"type": "item_completed", "item": item}));
+        let content = serde_json::json!([{"text": "Payload:\n"}, {"encrypted_content": received}]);
+        let child = line("session_meta", serde_json::json!({"id": id(number), "parent_thread_id": id(0)}))
+            + &line("response_item", serde_json::json!({"type": "agent_message", "content": content}))
+            + &line("event_msg", serde_json::json!({"type": "agent_message", "message": "Done."}));
+        write(&path(number), child);
+    }
+    scratch.import();
+    write(&parent_path, parent);
+    scratch.import();
+    let tasks = |number| {
+        let (archive, session) = (scratch.archive(), scratch.session(&id(number)));
+        let messages = archive.messages(&session, false).unwrap().map(Result::unwrap);
+        messages
+            .filter(|message| message.kind == hansard_harnesses::Kind::Task)
+            .map(|message| message.text)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(tasks(1), ["message: Count the quokkas\ntask_name: helper"]);
+    assert_eq!((tasks(2).len(), tasks(3)), (0, vec!["Payload:\nFeed the tapir".to_owned()]));
+    assert_eq!(scratch.find("quokkas"), [id(1), id(0)]);
+    let contents = scratch.contents();
+    scratch.rebuild();
+    assert_eq!(scratch.contents(), contents);
+}

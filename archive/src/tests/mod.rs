@@ -4,6 +4,7 @@ mod damage;
 mod families;
 mod pieces;
 mod search;
+mod stores;
 mod versions;
 mod work;
 
@@ -68,7 +69,15 @@ impl Scratch {
             harness: hansard_harnesses::named(source).unwrap(),
             dir: self.home().join(folder),
         };
-        [("claude", ".claude"), ("codex", ".codex")].map(home).into()
+        let editor = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };
+        let editor = format!("{editor}/Cursor/User/globalStorage");
+        let others = [
+            ("opencode", ".local/share/opencode"),
+            ("cline", ".cline/data"),
+            ("cursor", ".cursor"),
+            ("cursor", &editor),
+        ];
+        [("claude", ".claude"), ("codex", ".codex")].into_iter().chain(others).map(home).collect()
     }
 
     /// The same seed gives the same bytes, in any scratch home.
@@ -84,7 +93,7 @@ impl Scratch {
 
     fn import_with(&mut self, options: Options, control: &dyn Control) -> Outcome {
         let homes = self.homes();
-        let plan = self.writer().plan(&homes, &Selection::All, &Unattended).unwrap();
+        let plan = self.writer().plan(&homes, &Selection::All, &Default::default(), &Unattended).unwrap();
         self.writer().import(plan, options, control).unwrap()
     }
 

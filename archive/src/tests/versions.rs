@@ -125,9 +125,9 @@ fn the_first_pass_takes_old_sessions_and_since_does_not() {
     let mut scratch = Scratch::new();
     scratch.transcript(Format::Claude, 1).prompt("long ago").save();
     let (homes, day_ago) = (scratch.homes(), jiff::Timestamp::now() - jiff::SignedDuration::from_hours(24));
-    let files = |selection| scratch.archive().plan(&homes, &selection).unwrap().files.len();
+    let files = |selection| scratch.archive().plan(&homes, &selection, &Default::default()).unwrap().files.len();
     assert_eq!(files(Selection::Since(day_ago)), 0);
     assert_eq!(files(Selection::Window { days: 1, honour_backoff: true }), 1);
     scratch.import();
-    assert!(scratch.archive().plan(&homes, &Selection::All).unwrap().is_empty());
+    assert!(scratch.archive().plan(&homes, &Selection::All, &Default::default()).unwrap().is_empty());
 }

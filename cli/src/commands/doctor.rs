@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::status::{self, Report};
 use super::watcher::describe_login;
-use crate::output::{counted, plain, print_json, stdout};
+use crate::output::{counted, plain, print_json, quoted, stdout};
 
 const WATCH_LIMIT: &str = "/proc/sys/fs/inotify/max_user_watches";
 const MORE_WATCHES: &str =
@@ -243,9 +243,4 @@ fn service(report: &Report) -> Vec<Finding> {
         Login::On | Login::Off | Login::Taken | Login::Unavailable => fine("start at login", describe_login(login)),
     });
     findings
-}
-
-/// As one word for a shell.
-fn quoted(path: &Path) -> String {
-    format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"))
 }

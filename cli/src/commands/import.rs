@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use hansard_archive::{Archive, Error, Plan, SkipReason};
+use hansard_archive::{Archive, Error, Exclusions, Plan, SkipReason};
 use hansard_config::{Access, Paths, Settings};
 use hansard_harnesses::Home;
 use hansard_harnesses::cloud::service;
 use hansard_queue::{Import, Job, Scope};
-use hansard_scheduler::{followed_homes, homes_of, obstacle, root_of};
+use hansard_scheduler::{followed_sources, homes_of, obstacle, root_of};
 use indicatif::DecimalBytes;
 
 use super::cloud;
@@ -57,28 +57,31 @@ pub fn run(mut args: Args, paths: &Paths) -> anyhow::Result<()> {
 
 fn import_homes(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let settings = Settings::load(paths)?;
-    let mut homes = match args.sources.as_slice() {
-        [] => followed_homes(&settings)?,
-        sources => homes_of(&sources.iter().map(|source| source.0).collect::<Vec<_>>(), &settings)?,
+    let sources = match args.sources.as_slice() {
+        [] => followed_sources(&settings)?,
+        sources => sources.iter().map(|source| source.0).collect(),
     };
-    let access = Access::new(&settings);
+    let (access, open) = (Access::new(&settings), || Archive::open(&paths.archive_dir()));
+    let in_projects =
+        |archive: &Archive| archive.homes_in_projects(&sources, |folder| access.obstacle(folder).is_none());
+    let mut homes = homes_of(&sources, &settings)?;
     homes.retain(|home| {
         let waits = |place: &&Path| {
             note(&format!("{home:?} waits for access to {}; `hansard doctor` says how to allow it", place.display()))
         };
-        obstacle(home, &access).inspect(waits).is_none()
+        obstacle(home, &access).inspect(waits).is_none() && !home.dir.try_exists().is_ok_and(|exists| !exists)
     });
     let scope = match args.since {
         None => Scope::LastDays(settings.look_back_days),
         Some(Bound(since)) => since.map_or(Scope::All, Scope::Since),
     };
+    let archive = open()?;
+    let projects = in_projects(&archive)?;
+    homes.extend(projects.iter().cloned());
     let import = Import { roots: homes.iter().map(root_of).collect(), scope, explicit: true };
-    let selection = hansard_workers::selection(&import);
-    let open = || Archive::open(&paths.archive_dir());
-    let (summary, is_behind) = {
-        let archive = open()?;
-        (Summary::of(&archive.plan(&homes, &selection)?, &args)?, archive.is_behind(settings.search_paused)?)
-    };
+    let plan = archive.plan(&homes, &hansard_workers::selection(&import), &Exclusions::new(&settings.exclude))?;
+    let (summary, is_behind) = (Summary::of(&plan, &args)?, archive.is_behind(settings.search_paused)?);
+    drop((plan, archive));
     if args.dry_run {
         return report_problems(&open()?, |path| args.explain_skips && is_in(&homes, path), usize::MAX)
             .map_err(Into::into);
@@ -86,7 +89,12 @@ fn import_homes(args: Args, paths: &Paths) -> anyhow::Result<()> {
 
     let has_work = summary.has_work;
     if has_work || is_behind {
-        match work(paths, has_work.then_some(import), settings.search_paused) {
+        // The sessions that were just imported can name projects in which other agents keep their history.
+        let then = || {
+            let roots = in_projects(&open()?)?.iter().filter(|home| !projects.contains(home)).map(root_of).collect();
+            Ok(Import { roots, ..import.clone() })
+        };
+        match work(paths, has_work.then_some(&import), then, settings.search_paused) {
             Err(error) if error.is::<Paused>() => return Ok(writeln!(stdout(), "Nothing was imported: {error}.")?),
             result => result?,
         }
@@ -117,9 +125,18 @@ fn import_homes(args: Args, paths: &Paths) -> anyhow::Result<()> {
     Ok(out.flush()?)
 }
 
-fn work(paths: &Paths, import: Option<Import>, search_paused: bool) -> anyhow::Result<()> {
+fn work(
+    paths: &Paths,
+    import: Option<&Import>,
+    then: impl Fn() -> anyhow::Result<Import>,
+    search_paused: bool,
+) -> anyhow::Result<()> {
     let mut waiter = Waiter::new(paths)?;
-    let has_imported = import.map(|import| waiter.run(&Job::Import(import), "Importing")).transpose()?.is_some();
+    let has_imported =
+        import.map(|import| waiter.run(&Job::Import(import.clone()), "Importing")).transpose()?.is_some();
+    if let Some(more) = has_imported.then(then).transpose()?.filter(|more| !more.roots.is_empty()) {
+        waiter.run(&Job::Import(more), "Importing")?;
+    }
     if !has_imported || Archive::open(&paths.archive_dir())?.is_behind(search_paused)? {
         waiter.run(&Job::Index, "Indexing")?;
     }
@@ -144,6 +161,8 @@ impl Summary {
                 SkipReason::TooOld => "skipped, too old (--since all takes it)",
                 SkipReason::NotConversation => "skipped, not a conversation file",
                 SkipReason::BackingOff => "skipped, failed lately",
+                SkipReason::Forgotten => "skipped, forgotten",
+                SkipReason::Excluded => "skipped, excluded",
             };
             print(reason, &skip.path)?;
         }
@@ -153,9 +172,11 @@ impl Summary {
             (files, true) => format!("Would import {} ({})", counted(files, "file"), DecimalBytes(plan.bytes())),
             (files, false) => format!("Imported {} ({})", counted(files, "file"), DecimalBytes(plan.bytes())),
         };
-        for (reason, name) in
-            [(SkipReason::Unchanged, "unchanged"), (SkipReason::TooOld, "too old (--since all takes them)")]
-        {
+        for (reason, name) in [
+            (SkipReason::Unchanged, "unchanged"),
+            (SkipReason::TooOld, "too old (--since all takes them)"),
+            (SkipReason::Excluded, "excluded"),
+        ] {
             line.extend((count(reason) > 0).then(|| format!("; {} {name}", counted(count(reason), "file"))));
         }
         line.push('.');

@@ -4,15 +4,20 @@ mod cloud;
 mod completions;
 mod config;
 mod doctor;
+mod exclude;
 mod export;
+mod forget;
 mod import;
 mod init;
 mod jobs;
+mod memory;
 mod rebuild;
 mod restore;
+mod resume;
 mod search;
 mod sessions;
 mod show;
+mod sources;
 mod stats;
 mod status;
 mod verify;
@@ -50,6 +55,16 @@ pub enum Command {
     Cloud(cloud::Args),
     /// Put original files back, so that their agent can resume them
     Restore(restore::Args),
+    /// Reopen a session in its own agent, restoring it first if need be
+    Resume(resume::Args),
+    /// Show which agents are installed, watched, archived and failing
+    Sources(sources::Args),
+    /// Back up, read and restore the agents' memory and instruction files
+    Memory(memory::Args),
+    /// Keep folders or projects out of the archive
+    Exclude(exclude::Args),
+    /// Remove sessions, memories or a project from the archive for good
+    Forget(forget::Args),
     /// Remake the catalogue and the search index from the originals
     Rebuild(rebuild::Args),
     /// Check every original against its checksum, and mend what can be
@@ -90,6 +105,11 @@ impl Command {
             Command::Import(args) => import::run(args, paths),
             Command::Cloud(args) => cloud::run(args, paths),
             Command::Restore(args) => restore::run(args, paths),
+            Command::Resume(args) => resume::run(args, paths),
+            Command::Sources(args) => sources::run(args, paths),
+            Command::Memory(args) => memory::run(args, paths),
+            Command::Exclude(args) => exclude::run(args, paths),
+            Command::Forget(args) => forget::run(args, paths),
             Command::Rebuild(args) => rebuild::run(args, paths),
             Command::Verify(args) => verify::run(args, paths),
             Command::Doctor(args) => doctor::run(args, paths),

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use hansard_archive::{Archive, RestoredAs};
+use hansard_archive::{Archive, Restored, RestoredAs};
 use hansard_config::Paths;
 
 use crate::Partial;
@@ -35,12 +35,17 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         Some(id) => archive.restore(&archive.session(id)?, args.version, args.to.as_deref())?,
         None => archive.restore_all(args.to.as_deref())?,
     };
+    report(&files, args.all, args.json)
+}
+
+/// `is_all` means that everything was asked for, and then only what needs attention is named.
+pub fn report(files: &[Restored], is_all: bool, json: bool) -> anyhow::Result<()> {
     let count = |wanted: fn(&RestoredAs) -> bool| files.iter().filter(|file| wanted(&file.outcome)).count() as u64;
-    if args.json {
+    if json {
         print_json(&files)?;
     } else {
         let mut out = stdout();
-        for file in &files {
+        for file in files {
             if let Some(fuller) = file.fuller_version {
                 note(&format!(
                     "{}: version {fuller} holds more messages than version {}; --version {fuller} restores it",
@@ -49,7 +54,7 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
                 ));
             }
             let outcome = match &file.outcome {
-                RestoredAs::Written | RestoredAs::AlreadyThere if args.all => continue,
+                RestoredAs::Written | RestoredAs::AlreadyThere if is_all => continue,
                 RestoredAs::Written => "restored".to_owned(),
                 RestoredAs::AlreadyThere => "already there".to_owned(),
                 RestoredAs::KeptExisting => {
@@ -65,7 +70,7 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         out.flush()?;
     }
     // With --all, files that the agents have since written anew are to be expected.
-    let kept = if args.all { 0 } else { count(|outcome| *outcome == RestoredAs::KeptExisting) };
+    let kept = if is_all { 0 } else { count(|outcome| *outcome == RestoredAs::KeptExisting) };
     match kept + count(|outcome| matches!(outcome, RestoredAs::Failed(_))) {
         0 => Ok(()),
         missed => Err(Partial(format!("{} could not be restored", counted(missed, "file"))).into()),

@@ -6,7 +6,7 @@ use std::mem::ManuallyDrop;
 
 use clap::Parser;
 use clap::error::ErrorKind;
-use hansard_archive::{Archive, Hit, Role, Search, Selection, Session};
+use hansard_archive::{Archive, Exclusions, Hit, Memory, MemoryHit, Role, Search, Selection, Session};
 use hansard_config::{Access, Paths, Settings};
 use hansard_queue::{Job, Queue};
 use hansard_scheduler::{followed_homes, obstacle};
@@ -55,6 +55,8 @@ enum RoleName {
     Tool,
     /// Errors, interruptions and compaction summaries
     System,
+    /// Memory and instruction files
+    Memory,
 }
 
 impl RoleName {
@@ -67,6 +69,7 @@ impl RoleName {
             RoleName::Output => &[Role::Output],
             RoleName::Tool => &[Role::Command, Role::Output],
             RoleName::System => &[Role::System],
+            RoleName::Memory => &[Role::Memory],
         }
     }
 }
@@ -74,6 +77,7 @@ impl RoleName {
 #[derive(Serialize)]
 struct Answer<'a> {
     hits: Vec<HitView<'a>>,
+    memories: Vec<MemoryView<'a>>,
     complete: bool,
 }
 
@@ -86,6 +90,13 @@ struct HitView<'a> {
     session: &'a Session,
 }
 
+#[derive(Serialize)]
+struct MemoryView<'a> {
+    snippet: String,
+    #[serde(flatten)]
+    memory: &'a Memory,
+}
+
 pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let roles = args.roles.iter().flat_map(|name| name.roles()).copied().collect();
     let search = Search { query: query(&args.query), filter: args.filter.filter(), roles, limit: args.limit };
@@ -93,7 +104,8 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let archive = ManuallyDrop::new(Archive::open(&paths.archive_dir())?);
     let mut found = archive.search(&search)?;
     // "No matches" must mean that there are none, so only then is it worth asking further.
-    found.complete &= !found.hits.is_empty() || !is_import_held_up(&archive, paths)?;
+    let is_empty = found.hits.is_empty() && found.memories.is_empty();
+    found.complete &= !is_empty || !is_import_held_up(&archive, paths)?;
     if args.json {
         let hits = found.hits.iter().map(|hit| HitView {
             snippet: hit.snippet.marked(MARKS.0, MARKS.1),
@@ -101,7 +113,11 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
             time: hit.time,
             session: &hit.session,
         });
-        return print_json(&Answer { hits: hits.collect(), complete: found.complete });
+        let memories = found
+            .memories
+            .iter()
+            .map(|hit| MemoryView { snippet: hit.snippet.marked(MARKS.0, MARKS.1), memory: &hit.memory });
+        return print_json(&Answer { hits: hits.collect(), memories: memories.collect(), complete: found.complete });
     }
     let (mut out, (open, close)) = (stdout(), if uses_colour() { COLOUR_MARKS } else { MARKS });
     for Hit { session, time, snippet, .. } in &found.hits {
@@ -115,8 +131,14 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         );
         writeln!(out, "{}\n    {}\n", plain(heading.trim_end()), snippet.marked(open, close))?;
     }
+    for MemoryHit { memory, snippet } in &found.memories {
+        let (time, state) =
+            (local_minute(memory.newest.saved_at), if memory.newest.deleted { " (deleted)" } else { "" });
+        let heading = format!("{}  {time}  memory  {}{state}", memory.id, memory.path.display());
+        writeln!(out, "{}\n    {}\n", plain(&heading), snippet.marked(open, close))?;
+    }
     out.flush()?;
-    if found.hits.is_empty() {
+    if is_empty {
         note("No matches.");
     }
     if !found.complete {
@@ -131,7 +153,7 @@ fn is_import_held_up(archive: &Archive, paths: &Paths) -> anyhow::Result<bool> {
         let settings = Settings::load(paths)?;
         let mut homes = followed_homes(&settings)?;
         homes.retain(|home| obstacle(home, &Access::new(&settings)).is_none());
-        return Ok(!archive.plan(&homes, &Selection::All)?.is_empty());
+        return Ok(!archive.plan(&homes, &Selection::All, &Exclusions::new(&settings.exclude))?.is_empty());
     }
     let Some(Ok(queue)) = paths.queue_dir().exists().then(|| Queue::open(&paths.queue_dir())) else { return Ok(false) };
     Ok(queue.is_paused()? && queue.unfinished()?.iter().any(|job| matches!(job.job, Some(Job::Import(_)))))

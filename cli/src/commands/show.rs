@@ -86,7 +86,7 @@ pub fn heading(message: &StoredMessage) -> String {
         Kind::Thinking => "Thinking",
         Kind::ToolCall => "Tool call",
         Kind::ToolResult => "Tool result",
-        Kind::Notice | Kind::Title => "Notice",
+        Kind::Notice | Kind::Title | Kind::Memory => "Notice",
     };
     let parts = [
         Some(speaker.to_owned()),

@@ -85,7 +85,7 @@ pub fn report(paths: &Paths) -> anyhow::Result<Report> {
             stats.sources.iter().find(|stats| stats.source == source).map_or(0, |stats| stats.totals.sessions);
         SourceReport {
             source,
-            found: obstacle(&home, &access).is_some() || home.dir.is_dir(),
+            found: obstacle(&home, &access).is_some() || home.is_in_use(),
             folder: home.dir,
             sessions,
         }
@@ -108,7 +108,7 @@ pub fn report(paths: &Paths) -> anyhow::Result<Report> {
         sources: sources.collect(),
         search_paused: settings.search_paused,
         jobs,
-        failures: archive.failures()?,
+        failures: [archive.failures()?, archive.memory_failures()?].concat(),
         problems: archive.problems()?,
     })
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::cline::blocks::{self, Content, Dialect, Outcome};
+use crate::blocks::{self, Content, Dialect, Outcome};
 use crate::json::{Arguments, Blocks, Field, Object};
 use crate::lines::OpenEdits;
 use crate::{Fact, Key, Kind, LineCount, Parser, Record, Start, TitleRank, Tokens, Usage, places};

@@ -7,8 +7,8 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension};
 use serde::Deserialize;
 
-use crate::cursor::protobuf::{bytes, number, varint};
 use crate::json::Field;
+use crate::protobuf::{bytes, number, varint};
 use crate::store::{Opened, Rows};
 use crate::{Key, Listed, Parser, Record, Store, StoreError, Tokens, Usage};
 

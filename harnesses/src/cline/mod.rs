@@ -1,6 +1,5 @@
 //! Cline, and the Roo Code and Kilo Code extensions that descend from it. Checked against the Cline CLI 3.0.76.
 
-pub(crate) mod blocks;
 mod session;
 mod side_files;
 mod task;

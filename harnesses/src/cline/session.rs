@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::blocks::{Content, Dialect, Sorted};
 use super::tools;
+use crate::blocks::{Content, Dialect, Sorted};
 use crate::json::{Field, Object};
 use crate::lines::OpenEdits;
 use crate::{Fact, Key, Kind, Parser, Record, Relation, Tokens, Usage};

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::blocks::{self, Content};
+use crate::blocks::{self, Content};
 use crate::json::{Blocks, Field, Object};
 use crate::{Fact, Key, Kind, Message, Parser, Record, Relation, Start, TitleRank};
 

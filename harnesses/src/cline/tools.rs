@@ -1,7 +1,7 @@
 //! Reads the calls and results of the CLI's tools.
 
-use super::blocks::{self, Outcome};
 use crate::LineCount;
+use crate::blocks::{self, Outcome};
 use crate::json::Arguments;
 
 /// A replacement's result has its diff, so only new files and insertions are counted from the call.

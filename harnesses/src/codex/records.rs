@@ -31,6 +31,7 @@ pub struct Payload<'a> {
     pub source: Arguments<'a>,
     pub forked_from_id: Field<'a>,
     pub agent_path: Field<'a>,
+    pub agent_thread_id: Field<'a>,
     pub parent_thread_id: Field<'a>,
     pub history_base: Arguments<'a>,
     pub subagent_history_start_ordinal: Field<'a>,
@@ -124,8 +125,12 @@ pub fn flatten<'a>(content: Blocks<'a, Part<'a>>) -> (Cow<'a, str>, u32) {
     let mut images = 0;
     let text = json::join(content.objects().filter_map(|part| {
         images += u32::from(part.kind.str().ends_with("image"));
-        // Some providers do not encrypt. Ciphertext is one unbroken word, and of no use to a reader.
-        part.text.text().or(part.encrypted_content.text().filter(|text| text.contains(char::is_whitespace)))
+        part.text.text().or(part.encrypted_content.text().filter(|text| is_readable(text)))
     }));
     (text, images)
+}
+
+/// Some providers do not encrypt what agents tell each other. Ciphertext is one unbroken word.
+pub fn is_readable(text: &str) -> bool {
+    text.contains(char::is_whitespace)
 }

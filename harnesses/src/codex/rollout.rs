@@ -9,10 +9,10 @@ use std::mem::take;
 
 use serde::{Deserialize, Serialize};
 
-use super::records::{Line, Payload, flatten};
+use super::records::{Line, Part, Payload, flatten, is_readable};
 use super::tools::Tools;
 use super::usage::Meter;
-use crate::json::{Field, tagged};
+use crate::json::{Field, Object, tagged};
 use crate::{Fact, Key, Kind, Message, Parser, Record, Relation, SessionName, Start, TitleRank};
 
 /// How text with the user's role begins when the program wrote it.
@@ -114,7 +114,12 @@ impl Rollout {
                 let texts = item.summary.objects().chain(item.content.objects()).filter_map(|part| part.text.text());
                 messages.extend(texts.filter_map(|text| self.said(Kind::Thinking, text)));
             }
-            ("agent_message", _) => messages.extend(self.said(Kind::Task, flatten(item.content).0)),
+            ("agent_message", _) => {
+                let is_sealed = |part: &Object<Part>| matches!(part, Field::Object(Part { encrypted_content: Field::Text(text), .. }) if !is_readable(text));
+                // Only its heading can be read, which is no task.
+                let is_heading = matches!(&item.content, Field::List(parts) if parts.iter().any(is_sealed));
+                messages.extend(self.said(if is_heading { Kind::Notice } else { Kind::Task }, flatten(item.content).0));
+            }
             (kind, _) if kind.ends_with("_call") => {
                 self.calls_in_turn += 1;
                 messages.push(self.tools.call(item, self.turn.nth(self.calls_in_turn)));
@@ -131,7 +136,7 @@ impl Rollout {
         let message = match event.kind.str() {
             "task_started" => return self.enter_turn(event.turn_id.str()),
             "token_count" => return record.usage.extend(self.meter.token_count(event, self.turn)),
-            "item_completed" => return self.item(*event.item.object().unwrap_or_default(), &mut record.messages),
+            "item_completed" => return self.item(*event.item.object().unwrap_or_default(), record),
             "user_message" => {
                 let images = event.images.list().len() + event.local_images.list().len();
                 self.prompt((text(event.message), images as u32))
@@ -152,7 +157,8 @@ impl Rollout {
         record.messages.extend(message);
     }
 
-    fn item<'a>(&mut self, mut item: Payload<'a>, messages: &mut Vec<Message<'a>>) {
+    fn item<'a>(&mut self, mut item: Payload<'a>, record: &mut Record<'a>) {
+        let messages = &mut record.messages;
         match item.kind.str() {
             "UserMessage" => messages.extend(self.prompt(flatten(item.content))),
             "AgentMessage" => messages.extend(self.said(Kind::Reply, flatten(item.content).0)),
@@ -162,6 +168,7 @@ impl Rollout {
             }
             "CommandExecution" => messages.extend(self.tools.command(item)),
             "FileChange" => messages.push(self.tools.file_change(take(&mut item.id), item)),
+            "SubAgentActivity" => record.facts.extend(self.tools.assignment(&item)),
             "McpToolCall" => messages.push(self.tools.mcp_result(item)),
             _ => {}
         }

@@ -131,7 +131,7 @@ fn a_subagent_leaves_out_what_it_inherited_and_what_is_encrypted() {
         at(1, line("response_item", message("assistant", "The parent's words"))),
         at(2, line("response_item", json!({"type": "agent_message", "content": task}))),
     ]);
-    assert_eq!(found.said(), [(Task, "New task")]);
+    assert_eq!(found.said(), [(Notice, "New task")]);
     assert_eq!(found.facts[0], Fact::Parent(Relation::Subagent, "p".to_owned()));
 }
 

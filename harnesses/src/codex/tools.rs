@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::records::{Payload, flatten};
+use super::records::{Payload, flatten, is_readable};
 use crate::json::{self, Arguments, Field};
 use crate::lines::OpenEdits;
-use crate::{Key, Kind, LineCount, Message};
+use crate::{Fact, Key, Kind, LineCount, Message};
 
 const PATCH_APPLIED: &str = "Success. Updated the following files";
 
@@ -17,6 +17,8 @@ pub struct Tools {
     edits: OpenEdits,
     /// The call whose whole output an event has just given. The model's copy, which may be cut short, adds nothing.
     reported: Option<Key>,
+    /// Calls that start a subagent with a readable task, until an event names that subagent.
+    spawns: Vec<Key>,
 }
 
 /// Older releases wrap a command's output in JSON inside the string.
@@ -46,8 +48,18 @@ impl Tools {
             self.edits.open(id, lines);
         }
         let key = call_id.as_deref().map_or(fallback, |id| Key::of(id).with("call"));
+        let task = text.lines().find_map(|line| line.strip_prefix("message: "));
+        if payload.name.str() == "spawn_agent" && task.is_some_and(is_readable) {
+            self.spawns.push(key);
+        }
         let tool = payload.name.text().or_else(|| Some(payload.kind.str().trim_end_matches("_call").to_owned().into()));
         Message { tool, call_id, ..Message::new(key, Kind::ToolCall, text) }
+    }
+
+    pub fn assignment(&mut self, item: &Payload) -> Option<Fact> {
+        let call = Key::of(item.id.str()).with("call");
+        self.spawns.extract_if(.., |spawn| *spawn == call).next()?;
+        Some(Fact::Assigns { call, subagent: item.agent_thread_id.str().to_owned() })
     }
 
     pub fn output<'a>(&mut self, payload: Payload<'a>) -> Option<Message<'a>> {

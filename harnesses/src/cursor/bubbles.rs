@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::edits::{asked_lines, is_edit};
 use super::text::Asker;
+use crate::edits::{asked_lines, is_edit};
 use crate::json::{self, Arguments, Field, Object};
 use crate::{Fact, Figure, Key, Kind, LineCount, Message, Record};
 

@@ -5,9 +5,9 @@ use serde::de::Error;
 use serde::{Deserialize, Serialize};
 
 use super::cli_store::message_in;
-use super::edits::Edits;
 use super::table_of;
 use super::text::{Asker, sent_at, typed, unredacted};
+use crate::edits::Edits;
 use crate::json::{self, Arguments, Blocks, Field, Object, tagged};
 use crate::store::Row;
 use crate::{Fact, Key, Kind, Message, Parser, Record, Relation, StateError, TitleRank};

@@ -11,8 +11,9 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension};
 use serde::Deserialize;
 
-use super::{SECRETS, protobuf};
+use super::SECRETS;
 use crate::json::Field;
+use crate::protobuf;
 use crate::store::{Opened, Rows};
 use crate::{Key, Listed, Store, StoreError};
 

@@ -5,8 +5,6 @@ mod cli;
 mod cli_store;
 mod editor;
 mod editor_store;
-pub(crate) mod edits;
-pub(crate) mod protobuf;
 #[cfg(test)]
 mod tests;
 mod text;

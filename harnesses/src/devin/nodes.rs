@@ -6,7 +6,7 @@ use serde::de::Error;
 use serde::{Deserialize, Serialize};
 
 use super::store::{CHAIN, HEADS, SESSIONS};
-use crate::cursor::edits::Edits;
+use crate::edits::Edits;
 use crate::json::{self, Arguments, Blocks, Field, Object};
 use crate::{Fact, Key, Kind, Message, Parser, Record, Relation, SessionName, StateError, TitleRank, Tokens, Usage};
 

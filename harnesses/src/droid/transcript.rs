@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::cline::blocks::{self, Content, Dialect, Outcome, Sorted};
+use crate::blocks::{self, Content, Dialect, Outcome, Sorted};
 use crate::json::{Arguments, Field, Object};
 use crate::lines::OpenEdits;
 use crate::{Fact, Key, Kind, LineCount, Message, Parser, Record, Relation, TitleRank};

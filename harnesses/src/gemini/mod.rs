@@ -41,7 +41,11 @@ impl Harness for Gemini {
         &[HOME_VARIABLE]
     }
 
-    /// The rest of the home is shared with Antigravity.
+    /// With Antigravity.
+    fn shares_home(&self) -> bool {
+        true
+    }
+
     fn folders(&self) -> &'static [&'static str] {
         &["tmp"]
     }

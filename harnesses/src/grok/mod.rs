@@ -64,6 +64,11 @@ impl Harness for Grok {
         &[HOME_VARIABLE]
     }
 
+    /// With an unrelated package of the same name.
+    fn shares_home(&self) -> bool {
+        true
+    }
+
     fn folders(&self) -> &'static [&'static str] {
         &["sessions"]
     }

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::records::{Line, Payload};
 use crate::gemini::parts::{self, Function, Part};
-use crate::json::Field;
 use crate::lines::OpenEdits;
 use crate::{Fact, Key, Kind, Message, Parser, Record, Relation, Start, StateError, TitleRank, Tokens, Usage};
 

@@ -71,7 +71,7 @@ impl Rows {
     }
 
     pub fn add_selected(&mut self, table: &str, row: &rusqlite::Row) -> Result<(), StoreError> {
-        let names = row.as_ref().column_names().into_iter().enumerate();
+        let names = row.as_ref().column_names().enumerate();
         self.add(table, names.map(|(index, name)| (name, row.get_ref_unwrap(index))))
     }
 

@@ -4,9 +4,6 @@ use serde_json::{Value, json};
 
 use super::{CWD, Chat, NEW_TEXT, OLD_TEXT, Records, SECRET, Sample, TOKENS, Turn, json_lines, put};
 
-/// The MD5 of [`CWD`].
-const WORKSPACE: &str = "6be42d7ea9e9bf48df2c26d21059ba09";
-
 pub const SAMPLES: &[Sample] = &[
     Sample { source: "kimi", form: "code", write: code, records: Records::ALL },
     Sample { source: "kimi", form: "cli", write: cli, records: Records::ALL },
@@ -56,13 +53,15 @@ fn code_turn(turn: &Turn) -> Vec<Value> {
     lines
 }
 
-/// Its sessions are all in [`CWD`].
 fn cli(home: &Path, chat: &Chat) -> PathBuf {
     let root = plant(home.join(".kimi"));
-    put(root.join("kimi.json"), json!({"work_dirs": [{"path": CWD, "kaos": "local"}]}).to_string());
+    put(
+        root.join("kimi.json"),
+        json!({"work_dirs": [{"path": CWD, "kaos": "local"}, {"path": chat.cwd, "kaos": "local"}]}).to_string(),
+    );
     let header = json!({"type": "metadata", "protocol_version": "1.10"});
     let lines = [header].into_iter().chain(chat.turns.iter().flat_map(cli_turn));
-    put(root.join("sessions").join(WORKSPACE).join(chat.id()).join("wire.jsonl"), json_lines(lines))
+    put(root.join("sessions").join(chat.hashed_cwd()).join(chat.id()).join("wire.jsonl"), json_lines(lines))
 }
 
 fn cli_turn(turn: &Turn) -> Vec<Value> {

@@ -23,6 +23,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use md5::{Digest, Md5};
 
 use crate::Tokens;
 
@@ -104,6 +105,11 @@ impl Chat {
     /// A UUID, for the agents that take one.
     pub fn id(&self) -> String {
         format!("{0:08x}-0000-4000-8000-{0:012x}", self.number)
+    }
+
+    /// MD5, in hexadecimal.
+    pub fn hashed_cwd(&self) -> String {
+        hex::encode(Md5::digest(&self.cwd))
     }
 
     pub fn started(&self) -> Timestamp {

@@ -37,7 +37,7 @@ fn log(home: &Path, chat: &Chat) -> PathBuf {
 /// Returns the folder for its chats.
 fn workspace(home: &Path, chat: &Chat) -> PathBuf {
     let user = app_data(home).join("Code/User");
-    let storage = user.join("workspaceStorage/0123456789abcdef0123456789abcdef");
+    let storage = user.join("workspaceStorage").join(chat.hashed_cwd());
     let secrets = [
         user.join("settings.json"),
         user.join("globalStorage/state.vscdb"),

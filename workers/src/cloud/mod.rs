@@ -8,7 +8,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use hansard_archive::Control;
+use hansard_archive::{Control, Exclusions};
 use hansard_config::{Account, Paths};
 use hansard_harnesses::cloud::{self, Service};
 use hansard_queue::{CloudTime, Import, Job, JobId, Lane, Priority, Queue, Refresh, Verdict};
@@ -71,12 +71,13 @@ pub fn run(refresh: &Refresh, workshop: &mut Workshop, pulse: &Pulse) -> Result<
     let Some(service) = cloud::service(&refresh.source) else {
         return Err(crate::Error::NoService(refresh.source.clone()));
     };
+    let exclusions = &workshop.exclusions();
     let (paths, queue, passes) = (&workshop.paths, &workshop.queue, &mut workshop.passes.0);
     let unfinished = queue.unfinished()?;
     passes.retain(|job, _| unfinished.iter().any(|record| record.id == *job));
 
     let mut pass = passes.remove(&pulse.job);
-    let result = Turn { service, every_page: refresh.every_page, paths, queue, pulse }.take(&mut pass);
+    let result = Turn { service, every_page: refresh.every_page, paths, exclusions, queue, pulse }.take(&mut pass);
     match &result {
         Ok(Reached::Checkpoint | Reached::EndOfTurn) | Err(Error::Held(_)) => {
             passes.extend(pass.map(|pass| (pulse.job, pass)));
@@ -95,10 +96,20 @@ pub fn tidy_after(import: &Import, workshop: &Workshop) -> Result<(), crate::Err
     for root in &import.roots {
         let spool = cloud::service(&root.source).map(|service| Spool::new(&workshop.paths, service));
         if let Some(spool) = spool.filter(|spool| spool.home.dir == root.dir) {
-            spool.tidy().map_err(|error| crate::Error::Cloud(spool.home.harness.name(), error))?;
+            spool
+                .tidy(&workshop.exclusions())
+                .map_err(|error| crate::Error::Cloud(spool.home.harness.name(), error))?;
         }
     }
     Ok(())
+}
+
+/// Deletes the spooled files of sessions that were just forgotten.
+pub fn tidy_all(workshop: &Workshop) -> Result<(), crate::Error> {
+    cloud::SERVICES.into_iter().try_for_each(|service| {
+        let tidied = Spool::new(&workshop.paths, service).tidy(&workshop.exclusions());
+        tidied.map_err(|error| crate::Error::Cloud(service.source, error))
+    })
 }
 
 /// One stay of a job in the worker.
@@ -106,6 +117,7 @@ struct Turn<'a> {
     service: &'static Service,
     every_page: bool,
     paths: &'a Paths,
+    exclusions: &'a Exclusions,
     queue: &'a Queue,
     pulse: &'a Pulse,
 }
@@ -132,7 +144,7 @@ impl Turn<'_> {
             Some(begun) => pass.insert(begun),
             None => pass.insert(Pass::new(self.service, account, self.every_page)?),
         };
-        let mut known = spool.known()?;
+        let mut known = spool.known(self.exclusions)?;
         let (start, mut held_until) = (Instant::now(), self.queue.cloud_time(source, CloudTime::HeldUntil)?);
         while start.elapsed() < SLICE {
             // Each request has a limit on silence of its own, so waiting for one is no stall.

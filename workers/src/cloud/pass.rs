@@ -192,7 +192,7 @@ mod tests {
         let spool = Spool::new(&Paths::at("/nonexistent"), service);
         let mut after_minutes = |minutes| {
             pass.ends -= Duration::from_mins(minutes);
-            pass.advance(&spool, &mut spool.known().unwrap(), false)
+            pass.advance(&spool, &mut spool.known(&Default::default()).unwrap(), false)
         };
         assert!(matches!(after_minutes(29), Ok(false)));
         assert!(matches!(after_minutes(1), Err(Error::OutOfTime)));

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use hansard_archive::{Archive, Selection, SkipReason};
+use hansard_archive::{Archive, Exclusions, Selection, SkipReason};
 use hansard_config::Paths;
 use hansard_harnesses::cloud::{Listed, Service, Snapshot, SnapshotPath};
 use hansard_harnesses::{Entry, Home};
@@ -27,6 +27,7 @@ pub struct Spool {
 pub struct Known {
     source: &'static str,
     archive: Archive,
+    exclusions: Exclusions,
     newest: HashMap<String, SnapshotPath>,
     /// The conversations that have a snapshot in the spool.
     waiting: HashSet<String>,
@@ -53,7 +54,7 @@ impl Spool {
         waiting
     }
 
-    pub(super) fn known(&self) -> Result<Known, Error> {
+    pub(super) fn known(&self, exclusions: &Exclusions) -> Result<Known, Error> {
         // A worker that died may have left it.
         let _ = fs::remove_file(self.home.dir.join(DRAFT));
         // The spool first, as files move from there to the archive.
@@ -64,7 +65,13 @@ impl Spool {
             waiting.into_iter().filter(|path| !archived.contains(&path.to_string())).map(|path| path.id).collect();
         let mut all: Vec<_> = archived.iter().filter_map(|path| SnapshotPath::parse(path)).collect();
         all.sort_by_key(|path| path.fetched);
-        Ok(Known { source, archive, newest: all.into_iter().map(|path| (path.id.clone(), path)).collect(), waiting })
+        Ok(Known {
+            source,
+            archive,
+            exclusions: exclusions.clone(),
+            newest: all.into_iter().map(|path| (path.id.clone(), path)).collect(),
+            waiting,
+        })
     }
 
     pub(super) fn add(&self, listed: &Listed, snapshot: &Snapshot, known: &mut Known) -> Result<(), Error> {
@@ -95,14 +102,14 @@ impl Spool {
         place().or_else(|_| place())
     }
 
-    /// Deletes the files that the archive holds in full, and those of forgotten sessions.
-    pub(super) fn tidy(&self) -> Result<(), Error> {
+    /// Deletes the files that the archive holds in full, and those of forgotten and excluded sessions.
+    pub(super) fn tidy(&self, exclusions: &Exclusions) -> Result<(), Error> {
         let archive = Archive::open(&self.archive_dir)?;
-        let skipped = archive.plan(std::slice::from_ref(&self.home), &Selection::All)?.skipped;
+        let skipped = archive.plan(std::slice::from_ref(&self.home), &Selection::All, exclusions)?.skipped;
         let mut done: Vec<_> =
             skipped.into_iter().filter(|skip| skip.reason == SkipReason::Unchanged).map(|skip| skip.path).collect();
         for path in self.waiting() {
-            if archive.is_forgotten(self.home.harness.name(), &path.id)? {
+            if archive.is_left_out(self.home.harness.name(), &path.id, exclusions)? {
                 done.push(self.home.dir.join(path.to_string()));
             }
         }
@@ -120,7 +127,9 @@ impl Known {
     /// A conversation waits while an earlier snapshot of it does: one import would take the two newest first.
     pub fn wants(&self, listed: &Listed) -> Result<bool, Error> {
         let is_archived = self.newest.get(&listed.id).is_some_and(|newest| newest.stamp == listed.stamp);
-        Ok(!is_archived && !self.waiting.contains(&listed.id) && !self.archive.is_forgotten(self.source, &listed.id)?)
+        Ok(!is_archived
+            && !self.waiting.contains(&listed.id)
+            && !self.archive.is_left_out(self.source, &listed.id, &self.exclusions)?)
     }
 
     /// The ids of those that were unfinished when last fetched, if that was since then.

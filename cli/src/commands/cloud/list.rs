@@ -1,5 +1,6 @@
 use std::io::{Write, stdout};
 
+use hansard_archive::Failure;
 use hansard_config::{Account, Paths};
 use hansard_harnesses::cloud::{SERVICES, Service};
 use hansard_queue::{CloudTime, Queue, State};
@@ -44,6 +45,13 @@ pub fn run(args: &Args, paths: &Paths) -> anyhow::Result<()> {
         writeln!(stdout(), "Refreshes need the watcher. To start it, run: hansard watcher start")?;
     }
     Ok(())
+}
+
+/// The trouble that a service is in, with its address for a path.
+pub fn failure(service: &Service, paths: &Paths) -> anyhow::Result<Option<Failure>> {
+    let queue = paths.queue_dir().exists().then(|| Queue::open(&paths.queue_dir())).transpose()?;
+    let Row { url, last_error, .. } = row(service, paths, queue.as_ref())?;
+    Ok(last_error.map(|error| Failure { path: url.into(), error }))
 }
 
 fn row(service: &Service, paths: &Paths, queue: Option<&Queue>) -> anyhow::Result<Row> {

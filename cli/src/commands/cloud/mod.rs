@@ -10,6 +10,7 @@ use hansard_config::{Account, Paths};
 use hansard_harnesses::cloud::{SERVICES, Service};
 use hansard_queue::Queue;
 
+pub use list::failure;
 pub use refresh::{enabled, queue_refresh, refresh, require_enabled};
 
 #[derive(clap::Args)]

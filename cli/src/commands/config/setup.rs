@@ -3,6 +3,7 @@
 use std::io::{Write, stderr};
 
 use hansard_config::{Change, Key, Paths, Settings};
+use hansard_harnesses::Home;
 
 use super::questions::{ask, ask_yes_or_no, require_terminal};
 use super::{change, save, shown};
@@ -48,7 +49,11 @@ pub fn edit_sources(paths: &Paths) -> anyhow::Result<()> {
 
 fn ask_sources(settings: &Settings) -> anyhow::Result<Change> {
     for (number, harness) in (1..).zip(hansard_harnesses::all()) {
-        let found = if harness.default_homes().iter().any(|home| home.is_dir()) { "found" } else { "not found" };
+        let found = if harness.default_homes().into_iter().any(|dir| Home { harness: *harness, dir }.is_in_use()) {
+            "found"
+        } else {
+            "not found"
+        };
         writeln!(stderr(), "{number:>3}  {:<12} {:<20} {found}", harness.name(), harness.label())?;
     }
     let current = shown(Key::named(SOURCES)?.get(settings).as_ref());

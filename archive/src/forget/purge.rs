@@ -1,0 +1,124 @@
+//! Removes what the tombstones name from the index, the catalogue and the packs. Each step can be repeated.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use hansard_harnesses::SessionName;
+
+use super::traces::shared_files;
+use super::{Sieve, Tombstone, Tombstones, tombstones};
+use crate::catalogue::contents::Contents;
+use crate::catalogue::versions::{self, VersionRow};
+use crate::catalogue::{self, FileId, SessionId, Sql, packs, removal};
+use crate::originals::{Addition, HISTORY, Version, list_packs, read_manifest};
+use crate::{Control, Error, Result, Writer, history};
+
+struct StoredFile {
+    id: FileId,
+    source: String,
+    name: String,
+}
+
+impl Writer {
+    /// Does nothing unless a `forget` is unfinished.
+    pub(crate) fn purge(&mut self, control: &dyn Control) -> Result<()> {
+        if !self.truth.tombstones(false)?.contains(&Tombstone::UNFINISHED) {
+            return Ok(());
+        }
+        let lasting = Arc::new(self.truth.tombstones(true)?);
+        self.remove_sessions(&lasting)?;
+
+        let read = |row: &rusqlite::Row| Ok(StoredFile { id: row.get(0)?, source: row.get(1)?, name: row.get(2)? });
+        let (gone, kept): (Vec<_>, Vec<_>) = (self.db.all("SELECT id, source, name FROM files", [], read)?.into_iter())
+            .partition(|file| lasting.contains(&Tombstone::file(&file.source, &file.name)));
+        let shared = shared_files(&self.db)?;
+        let is_sifted = |file: &&StoredFile| lasting.contains(&Tombstone::sifted(&file.source, &file.name));
+        let sifted: Vec<_> = kept.iter().filter(|file| is_sifted(file) || shared.contains(&file.id)).collect();
+        let mut dropped = Vec::new();
+        for file in &sifted {
+            let (source, name, tombstones) = (file.source.clone(), file.name.clone(), Arc::clone(&lasting));
+            let sieve = Sieve { source, name, is_shared: shared.contains(&file.id), tombstones, exclusion: None };
+            dropped.extend(self.copy_through(&sieve, file)?);
+        }
+        for file in &gone {
+            dropped.extend(self.with_history(file)?);
+        }
+        self.drop_versions(&dropped, control)?;
+
+        let transaction = self.db.transaction()?;
+        sifted.iter().try_for_each(|file| removal::after_sifting(&transaction, file.id))?;
+        removal::files_without_versions(&transaction)?;
+        transaction.commit()?;
+        // Those that were reset leave the index now, whether or not search updates are paused.
+        self.index.remove_sessions(&self.db.column("SELECT session FROM backlog WHERE version IS NULL", [])?)?;
+        self.index.expunge(control)?;
+        // Deleted rows linger in free pages and in the log.
+        self.db.execute_batch("VACUUM")?;
+        catalogue::empty_log(&self.db)?;
+        self.truth.clear_passing_tombstones()
+    }
+
+    fn remove_sessions(&mut self, lasting: &Tombstones) -> Result<()> {
+        let all: Vec<(SessionId, String, String, String)> =
+            self.db.all("SELECT id, source, native_id, scope FROM sessions", [], |row| row.try_into())?;
+        let doomed = all.into_iter().filter_map(|(id, source, native_id, scope)| {
+            lasting.contains(&Tombstone::session(&source, &SessionName { native_id, scope })).then_some(id)
+        });
+        let doomed: Vec<_> = doomed.collect();
+        self.index.remove_sessions(&doomed)?;
+        let transaction = self.db.transaction()?;
+        tombstones::save(&transaction, lasting)?;
+        self.truth.drop_folders(&removal::sessions(&transaction, &doomed)?)?;
+        Ok(transaction.commit()?)
+    }
+
+    fn with_history(&self, file: &StoredFile) -> Result<Vec<VersionRow>> {
+        let mut rows = versions::of_file(&self.db, file.id)?;
+        rows.extend(versions::nearest(&self.db, HISTORY, &history::name_of(&file.source, &file.name), "", "")?);
+        Ok(rows)
+    }
+
+    /// If the sieve takes anything from a file, stores its versions again as what is left. Returns those to drop.
+    fn copy_through(&mut self, sieve: &Sieve, file: &StoredFile) -> Result<Vec<VersionRow>> {
+        let (passing, mut contents) = (self.truth.tombstones(false)?, Contents::new(&self.folders.originals()));
+        let (mut replaced, mut rest): (Vec<_>, Vec<_>) =
+            self.with_history(file)?.into_iter().partition(|row| passing.contains(&Tombstone::version(&row.version)));
+        let (mut copies, mut differs) = (Vec::new(), false);
+        let numbers = versions::next_number(&self.db, file.id)?..;
+        for (row, number) in rest.iter().filter(|row| row.file == file.id).zip(numbers) {
+            let whole = contents.whole(&self.db, row)?;
+            let bytes = sieve.sift(whole);
+            differs |= bytes.len() < whole.len();
+            let version = Version { number, base: 0, shared: 0, length: bytes.len() as u64, ..row.version.clone() };
+            copies.push(Addition { version, bytes });
+        }
+        if differs {
+            self.rewrite_packs(&[], &[], &copies)?;
+            let old: Vec<_> = rest.iter().map(|row| Tombstone::version(&row.version)).collect();
+            self.truth.add_tombstones(&old, false)?;
+            replaced.append(&mut rest);
+        }
+        Ok(replaced)
+    }
+
+    /// Also clears out every chunk that no version uses, as one of a folded version can hold the same text.
+    fn drop_versions(&mut self, dropped: &[VersionRow], control: &dyn Control) -> Result<()> {
+        let dir = self.folders.originals();
+        let known: HashSet<_> = packs::names(&self.db)?.into_iter().collect();
+        if let Some(name) = list_packs(&dir)?.0.iter().find(|name| !known.contains(*name)) {
+            return Err(Error::Damaged(format!("pack {name} cannot be read, and may hold what is to be forgotten")));
+        }
+        let ids: Vec<_> = dropped.iter().map(|row| row.id).collect();
+        let mut names = BTreeSet::from_iter(packs::with_chunks_unused_but_by(&self.db, &ids)?);
+        for id in ids {
+            names.extend(packs::of_version(&self.db, id)?.into_iter().map(|(name, _)| name));
+        }
+        for (done, name) in names.iter().enumerate() {
+            control.progress(done as u64, names.len() as u64);
+            let pack = read_manifest(&dir, name).or_else(|error| packs::describe(&self.db, name)?.ok_or(error))?;
+            self.rewrite_packs(&[pack], dropped, &[])?;
+        }
+        // A version of which nothing could be read is in no pack.
+        dropped.iter().try_for_each(|row| self.db.run("DELETE FROM versions WHERE id = ?", [row.id]).map(drop))
+    }
+}

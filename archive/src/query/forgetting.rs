@@ -1,0 +1,64 @@
+//! What forgetting some sessions would do, and what an exclusion leaves behind, for the user to see first.
+
+use super::{Archive, Filter, Session};
+use crate::catalogue::{SessionId, Sql};
+use crate::exclusions::Judge;
+use crate::forget::{Doomed, Tombstone, tombstones};
+use crate::git::Repository;
+use crate::{Exclusions, Result, Unattended};
+
+#[derive(Debug)]
+pub struct Forgetting {
+    /// With their subagents.
+    pub sessions: Vec<Session>,
+    /// They stay, without the records that they copied.
+    pub forks_with_copies: Vec<Session>,
+    /// They stay, but their agent can no longer resume them from the archive.
+    pub forks_that_point_in: Vec<Session>,
+}
+
+impl Archive {
+    pub fn forgetting(&self, sessions: &[Session]) -> Result<Forgetting> {
+        let doomed = Doomed::of(&self.db, &sessions.iter().map(|session| session.id.clone()).collect::<Vec<_>>())?;
+        let sql = "SELECT id, source, points_into FROM sessions WHERE points_into IS NOT NULL";
+        let mut pointing: Vec<(SessionId, String, String)> = self.db.all(sql, [], |row| row.try_into())?;
+        pointing.retain(|(id, source, target)| {
+            !doomed.sessions.contains_key(id)
+                && doomed.sessions.values().any(|(own, name)| own == source && name.native_id == *target)
+        });
+        let listed = |rows: Vec<SessionId>| {
+            rows.into_iter().filter_map(|row| self.session_by_row(row).transpose()).collect::<Result<_>>()
+        };
+        Ok(Forgetting {
+            forks_with_copies: listed(doomed.holders(&self.db)?)?,
+            forks_that_point_in: listed(pointing.into_iter().map(|(id, ..)| id).collect())?,
+            sessions: listed(doomed.sessions.into_keys().collect())?,
+        })
+    }
+
+    /// Whether a session was forgotten, or has been found to be under an exclusion that still holds.
+    pub fn is_left_out(&self, source: &str, native_id: &str, rules: &Exclusions) -> Result<bool> {
+        let session = Tombstone::native_id(source, native_id);
+        let sql = "SELECT folder, remote FROM left_out WHERE hash = ?";
+        match self.db.first(sql, [session.0], |row| <(Option<String>, Option<String>)>::try_from(row))? {
+            Some((None, _)) => Ok(true),
+            Some((Some(folder), remote))
+                if rules.cover(&folder, &Repository { root: None, remote: remote.clone() }) =>
+            {
+                Ok(true)
+            }
+            _ => tombstones::has(&self.db, session),
+        }
+    }
+
+    /// The sessions that were archived before the rules were made.
+    pub fn sessions_under(&self, rules: &Exclusions) -> Result<Vec<Session>> {
+        let (mut judge, mut covered) = (Judge::new(rules, &self.db, &Unattended), Vec::new());
+        for session in self.sessions(&Filter::default(), true, None)? {
+            if judge.excludes(session.cwd.as_deref().unwrap_or_default(), session.git_remote.as_deref())? {
+                covered.push(session);
+            }
+        }
+        Ok(covered)
+    }
+}

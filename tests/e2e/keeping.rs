@@ -1,0 +1,151 @@
+//! Control over what is kept: `forget` and `exclude`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use hansard_tests::samples::json_lines;
+use hansard_tests::{Format, Opening, Sandbox, Transcript, run};
+use serde_json::{Value, json};
+
+fn session_in(sandbox: &Sandbox, format: Format, cwd: &str, word: &str) -> Transcript {
+    let mut transcript = Transcript::new(sandbox.home(), Opening { cwd: cwd.to_owned(), ..Opening::new(format) });
+    transcript.prompt(&format!("Find the {word}")).command("ls", &format!("{word}.txt")).reply("Found.").save();
+    transcript
+}
+
+fn append(sandbox: &Sandbox, file: &str, line: Value) {
+    let before = fs::read_to_string(sandbox.home().join(file)).unwrap_or_default();
+    sandbox.write(file, before + &json_lines([line]));
+}
+
+#[track_caller]
+fn assert_no_trace(sandbox: &Sandbox, word: &str) {
+    assert_eq!(sandbox.places_that_hold(word), Vec::<PathBuf>::new(), "{word}");
+    assert!(sandbox.search(word).hits.is_empty());
+}
+
+#[test]
+fn forgetting_clears_shared_and_side_files_and_nothing_brings_it_back() {
+    let sandbox = Sandbox::new();
+    let mut claude = session_in(&sandbox, Format::Claude, "/work/app", "zebrafinch");
+    let mut codex = session_in(&sandbox, Format::Codex, "/work/app", "quagga");
+    let kept = session_in(&sandbox, Format::Claude, "/work/app", "marmot");
+    let side = claude.path().with_extension("").join("tool-results/big.txt");
+    sandbox.write(side, "zebrafinch output");
+    let history = ".claude/history.jsonl";
+    append(&sandbox, history, json!({"display": "Find the zebrafinch", "project": "/work/app"}));
+    append(&sandbox, history, json!({"display": "/model zebrafinch", "sessionId": claude.id()}));
+    append(&sandbox, history, json!({"display": "Find the marmot", "sessionId": kept.id()}));
+    append(&sandbox, ".codex/session_index.jsonl", json!({"id": codex.id(), "thread_name": "The quagga hunt"}));
+    sandbox.import();
+    assert!(!sandbox.places_that_hold("zebrafinch").is_empty());
+
+    assert!(sandbox.run(&["forget", claude.id()]).failure().contains("--yes"));
+    assert_eq!(sandbox.sessions().len(), 3);
+    sandbox.run(&["forget", claude.id(), codex.id(), "--yes"]).success();
+    ["zebrafinch", "quagga"].iter().for_each(|word| assert_no_trace(&sandbox, word));
+    assert_eq!(sandbox.stats(), [kept.totals()].into_iter().sum());
+
+    claude.prompt("More zebrafinch").save();
+    codex.prompt("More quagga").save();
+    append(&sandbox, history, json!({"display": "More zebrafinch", "sessionId": claude.id()}));
+    append(&sandbox, history, json!({"display": "More marmot", "sessionId": kept.id()}));
+    for lost in ["derived", "truth.db"] {
+        sandbox.import();
+        let lost = sandbox.hansard_home().join("archive").join(lost);
+        fs::remove_dir_all(&lost).or_else(|_| fs::remove_file(&lost)).unwrap();
+        sandbox.run(&["rebuild"]).success();
+    }
+    sandbox.import();
+    ["zebrafinch", "quagga"].iter().for_each(|word| assert_no_trace(&sandbox, word));
+    sandbox.run(&["verify"]).success();
+    sandbox.run(&["restore", "--all", "--to", "copy"]).success();
+    let restored = fs::read_to_string(sandbox.home().join("copy").join(history)).unwrap();
+    assert_eq!(restored.lines().map(|line| line.contains("marmot")).collect::<Vec<_>>(), [true, true]);
+    assert_eq!(sandbox.search("marmot").native_ids(), [kept.id()]);
+}
+
+#[test]
+fn a_fork_keeps_its_own_messages_and_images_and_loses_its_copies() {
+    let sandbox = Sandbox::new();
+    let image: Vec<u8> = std::iter::repeat_with(|| fastrand::u8(..)).take(20_000).collect();
+    let mut parent = sandbox.transcript(Format::Claude);
+    parent.prompt_with_image("Look at the zebrafinch", &image).reply("A zebrafinch indeed.").save();
+    let copied = fs::read_to_string(parent.path()).unwrap();
+    let mut fork = sandbox.transcript(Format::Claude);
+    fork.take_unsaved();
+    fork.raw(copied).prompt_with_image("And the marmot?", &image).reply("Asleep.").save();
+    sandbox.import();
+    assert_eq!(sandbox.session(fork.id()).unwrap().parent.as_deref(), Some(parent.id()));
+
+    sandbox.run(&["forget", parent.id(), "--yes"]).success();
+    fork.prompt("Wake it").reply("Awake.").save();
+    sandbox.import();
+    assert_no_trace(&sandbox, "zebrafinch");
+    assert_eq!(sandbox.sessions().iter().map(|session| session.totals).collect::<Vec<_>>(), [fork.totals()]);
+    sandbox.run(&["verify"]).success();
+}
+
+#[test]
+fn a_project_is_forgotten_with_its_memories_and_an_unclear_name_is_refused() {
+    let sandbox = Sandbox::new();
+    let [one, other] = ["one/app", "other/app"].map(|name| sandbox.home().join(name).display().to_string());
+    sandbox.write("one/app/CLAUDE.md", "Feed the zebrafinch.");
+    session_in(&sandbox, Format::Claude, &one, "zebrafinch");
+    let kept = session_in(&sandbox, Format::Claude, &other, "marmot");
+    append(&sandbox, ".claude/history.jsonl", json!({"display": "An older zebrafinch", "project": one}));
+    sandbox.import();
+    sandbox.run(&["memory", "backup"]).success();
+
+    assert!(sandbox.run(&["forget", "--project", "app", "--yes"]).failure().contains("several projects"));
+    assert!(sandbox.run(&["forget", "--project", "", "--yes"]).failure().contains("needs a name"));
+    sandbox.run(&["forget", "--project", "one/app", "--yes"]).success();
+    session_in(&sandbox, Format::Claude, &one, "newcomer");
+    sandbox.import();
+    sandbox.run(&["memory", "backup"]).success();
+    assert_no_trace(&sandbox, "zebrafinch");
+    assert_eq!(sandbox.search("marmot").native_ids(), [kept.id()]);
+    assert_eq!(sandbox.search("newcomer").hits.len(), 1);
+}
+
+#[test]
+fn nothing_of_an_excluded_folder_or_project_is_stored_until_the_rule_goes() {
+    let sandbox = Sandbox::new();
+    let clone = sandbox.write("clone/CLAUDE.md", "Mind the quagga.").with_file_name("");
+    for arguments in [&["init", "-q"][..], &["remote", "add", "origin", "git@example.com:acme/Secret.git"]] {
+        run(sandbox.command("git").arg("-C").arg(&clone).args(arguments)).success();
+    }
+    sandbox.run(&["exclude", "add", "/work/private"]).success();
+    sandbox.run(&["exclude", "add", "https://example.com/acme/secret"]).success();
+
+    let below = session_in(&sandbox, Format::Claude, "/work/private/deep", "zebrafinch");
+    sandbox.write(below.path().with_extension("").join("tool-results/big.txt"), "zebrafinch output");
+    sandbox.write(below.path().with_file_name("memory/MEMORY.md"), "The zebrafinch sings.");
+    sandbox.write(
+        below.path().with_file_name("early.jsonl"),
+        json_lines([json!({"type": "queue-operation", "content": "zebrafinch"})]),
+    );
+    let by_remote = session_in(&sandbox, Format::Claude, clone.to_str().unwrap(), "quagga");
+    let codex = session_in(&sandbox, Format::Codex, "/work/private", "okapi");
+    let kept = session_in(&sandbox, Format::Codex, "/work/private-not", "marmot");
+    append(
+        &sandbox,
+        ".claude/history.jsonl",
+        json!({"display": "quagga", "project": clone, "sessionId": by_remote.id()}),
+    );
+    for (id, text) in [(codex.id(), "okapi"), ("no-file-yet", "okapi"), (kept.id(), "typedmarmot")] {
+        append(&sandbox, ".codex/history.jsonl", json!({"session_id": id, "text": text}));
+    }
+    sandbox.import();
+    sandbox.run(&["memory", "backup"]).success();
+    ["zebrafinch", "quagga", "okapi"].iter().for_each(|word| assert_no_trace(&sandbox, word));
+    assert!(!sandbox.places_that_hold("typedmarmot").is_empty());
+    assert_eq!(sandbox.sessions().len(), 1);
+    assert!(sandbox.run(&["import"]).success().starts_with("Nothing new"));
+
+    sandbox.run(&["exclude", "remove", "/work/private"]).success();
+    sandbox.import();
+    assert_eq!(sandbox.search("okapi").native_ids(), [codex.id()]);
+    assert_no_trace(&sandbox, "quagga");
+    assert!(sandbox.run(&["exclude", "add", "/work/private"]).success().contains("still has 2 sessions"));
+}
