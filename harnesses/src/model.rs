@@ -199,6 +199,8 @@ pub enum Fact {
     PointsInto(String),
     /// Sessions that share a landmark may hold copies of each other's messages.
     Landmark(Key),
+    /// A landmark that is known to be no copy. Two sessions that both have it so are alike by chance, and no relatives.
+    OwnLandmark(Key),
     /// The session's folder is known only by this name: a hash, a slug or a folder that a side file explains.
     FolderAlias(String),
     /// What a [`Fact::FolderAlias`] stands for. The record needs no session.

@@ -52,7 +52,9 @@ pub fn read_file(harness: &dyn Harness, relative: &str, text: &str) -> Read {
                 }
             }
             all.usage.extend(record.usage.into_iter().map(|usage| (usage.key, usage.model.into_owned(), usage.tokens)));
-            all.facts.extend(record.facts.into_iter().filter(|fact| !matches!(fact, Fact::Landmark(_))));
+            all.facts.extend(
+                record.facts.into_iter().filter(|fact| !matches!(fact, Fact::Landmark(_) | Fact::OwnLandmark(_))),
+            );
         });
         assert_eq!(damage, None);
         if layout == Layout::Lines {

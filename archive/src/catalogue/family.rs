@@ -20,14 +20,13 @@ pub enum Rows {
 }
 
 /// Records a landmark. Returns whether that joined two families.
-pub fn add_landmark(db: &Connection, session: SessionId, key: Key) -> Result<bool> {
-    if db.run("INSERT OR IGNORE INTO landmarks VALUES (?, ?)", [key.0, session])? == 0 {
+pub fn add_landmark(db: &Connection, session: SessionId, key: Key, is_own: bool) -> Result<bool> {
+    if db.run("INSERT OR IGNORE INTO landmarks VALUES (?, ?, ?)", params![key.0, is_own, session])? == 0 {
         return Ok(false);
     }
-    let Some(other) = db.value("SELECT session FROM landmarks WHERE key = ? AND session != ?", [key.0, session])?
-    else {
-        return Ok(false);
-    };
+    // The original comes first, as it may be joined to no copy yet.
+    let sql = "SELECT session FROM landmarks WHERE key = ? AND own <= ? AND session != ? ORDER BY own DESC";
+    let Some(other) = db.value(sql, params![key.0, !is_own, session])? else { return Ok(false) };
     let [mine, theirs] = [session, other].map(|id| of(db, id).map(|family| family.unwrap_or(id)));
     let (mine, theirs) = (mine?, theirs?);
     if mine != theirs {

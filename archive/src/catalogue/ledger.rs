@@ -181,8 +181,8 @@ impl Ledger {
             }
             Fact::Assigns { call, subagent } => assignments::add(db, session, *call, subagent)?,
             Fact::AliasOf { .. } => {}
-            Fact::Landmark(key) => {
-                if family::add_landmark(db, session, *key)? {
+            Fact::Landmark(key) | Fact::OwnLandmark(key) => {
+                if family::add_landmark(db, session, *key, matches!(fact, Fact::OwnLandmark(_)))? {
                     let joined = family::of(db, session)?;
                     for member in db.column::<SessionId>("SELECT id FROM sessions WHERE family = ?", [joined])? {
                         self.touched.entry(member).and_modify(|touched| touched.family = joined);

@@ -46,7 +46,7 @@ CREATE TABLE requests (session INTEGER, key INTEGER, time INTEGER, model INTEGER
     input INTEGER, cache_read INTEGER, cache_write INTEGER, cache_write_1h INTEGER, output INTEGER, owned INTEGER,
     version INTEGER, PRIMARY KEY (session, key)) WITHOUT ROWID;
 CREATE TABLE models (id INTEGER PRIMARY KEY, name TEXT UNIQUE);
-CREATE TABLE landmarks (key INTEGER, session INTEGER, PRIMARY KEY (key, session)) WITHOUT ROWID;
+CREATE TABLE landmarks (key INTEGER, own INTEGER, session INTEGER, PRIMARY KEY (key, own, session)) WITHOUT ROWID;
 CREATE TABLE titles_at (key INTEGER PRIMARY KEY, session INTEGER, title TEXT);
 CREATE INDEX titles_by_session ON titles_at (session);
 CREATE TABLE unrecorded (session INTEGER, rank INTEGER, figure INTEGER, PRIMARY KEY (session, rank, figure))

@@ -255,6 +255,7 @@ pub fn describe(version: &Version) -> Result<(Option<&'static dyn Harness>, File
 
 /// Titles and landmarks are left out, as they come and go with messages.
 fn lasting_facts<'r>(record: &'r Record) -> impl Iterator<Item = Key> + 'r {
-    let lasting = record.facts.iter().filter(|fact| !matches!(fact, Fact::Title(..) | Fact::Landmark(_)));
+    let lasting =
+        record.facts.iter().filter(|fact| !matches!(fact, Fact::Title(..) | Fact::Landmark(_) | Fact::OwnLandmark(_)));
     lasting.map(|fact| Key::of(&format!("{:?} {fact:?}", record.session)))
 }

@@ -129,3 +129,19 @@ fn a_rewrite_at_every_step_costs_little_and_every_version_comes_back_exactly() {
         }
     }
 }
+
+#[test]
+fn sessions_with_the_same_prompts_at_the_same_times_are_forks_only_if_they_began_later() {
+    let (mut scratch, chat) = (Scratch::new(), Chat::new(3, 2));
+    opencode(&scratch, &chat);
+    for (number, ids) in [(1, 100), (5, 200)] {
+        let mut twin = Chat { number, ..chat.clone() };
+        twin.turns.iter_mut().for_each(|turn| turn.number += ids);
+        opencode(&scratch, &twin);
+    }
+    scratch.import();
+    let mut prompts: Vec<_> =
+        scratch.contents().sessions.into_iter().map(|(one, _)| (one.native_id, one.user_messages)).collect();
+    prompts.sort();
+    assert_eq!(prompts.into_iter().map(|(_, count)| count).collect::<Vec<_>>(), [2, 2, 0]);
+}

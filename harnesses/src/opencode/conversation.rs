@@ -21,6 +21,8 @@ const TO_SUBAGENT: &str = "You are a subagent spawned by another session.\n";
 #[derive(Default, Serialize, Deserialize)]
 pub struct Conversation {
     is_subagent: bool,
+    /// Messages from before this are a fork's copies.
+    created: Option<i64>,
     meter: Meter,
     /// The latest message of each sort, and how many before it had the same time.
     latest: Vec<(Key, Key, u64)>,
@@ -95,6 +97,7 @@ impl Conversation {
     fn session(&mut self, row: Row, record: &mut Record) {
         let file = row.data.object().unwrap_or_default();
         record.time = row.time_created.number().or(file.began());
+        self.created = record.time;
         self.meter.begin_session(&row.version.text().or(file.version.text()).unwrap_or_default());
         record.facts.extend(row.directory.string().or(file.directory.string()).map(Fact::started_in));
         let title = row.title.string().or(file.title.string());
@@ -159,8 +162,9 @@ impl Conversation {
             false if data.summary.is_true() => Role::Summary,
             false => Role::Model,
         };
-        // Unrelated sessions that a script starts can share a prompt and its time, but hardly the reply's time too.
-        record.facts.extend(self.asked.take().map(|asked| Fact::Landmark(asked.nth(key.0 as u64))));
+        // Sessions that a script starts can share a prompt and its times.
+        let landmark = if self.current.time < self.created { Fact::Landmark } else { Fact::OwnLandmark };
+        record.facts.extend(self.asked.take().map(|asked| landmark(asked.nth(key.0 as u64))));
         self.meter.begin_request(&data);
         record.usage.extend(self.meter.step(key, data.tokens));
         data.content.objects().for_each(|part| self.part(part, record));
