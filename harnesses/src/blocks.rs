@@ -143,11 +143,6 @@ pub fn embedded<'t>(content: &'t Arguments) -> Option<Arguments<'t>> {
     serde_json::from_str(Some(content.0.str()).filter(|text| text.starts_with('{'))?).ok()
 }
 
-/// Whether a result has `success: false`.
-pub fn is_failure(result: &Arguments) -> bool {
-    matches!(result.get("success"), Some(Arguments(Field::Flag(false))))
-}
-
 pub fn lines_of_replacement(input: &Arguments) -> LineCount {
     LineCount::of_replacement(input.str("old_str"), input.str("new_str"))
 }

@@ -36,6 +36,7 @@ mod source;
 mod store;
 #[cfg(test)]
 mod testing;
+mod tokens;
 mod vscode;
 mod zed;
 

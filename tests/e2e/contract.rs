@@ -145,6 +145,21 @@ fn a_conversation_is_exact_as_it_grows_and_after_a_rebuild_without_its_source() 
 }
 
 #[test]
+fn files_read_the_same_with_a_byte_order_mark_other_line_ends_and_blank_lines() {
+    for_each_form(|trial| {
+        let chat = Chat::new(1, 2);
+        trial.write(&chat);
+        for (path, bytes) in files_under(trial.sandbox.home()) {
+            let Some(text) = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')) else { continue };
+            let line_end = if text.starts_with(['{', '[']) { "\r\n\r\n" } else { "\r\n" };
+            fs::write(path, format!("\u{feff}{}\r\n", text.replace('\n', line_end))).unwrap();
+        }
+        trial.sandbox.import();
+        trial.assert_holds(&chat);
+    });
+}
+
+#[test]
 fn a_rewrite_that_drops_or_changes_turns_loses_none() {
     for_each_form(|trial| {
         let mut chat = Chat::new(1, 3);

@@ -1,4 +1,4 @@
-//! Reads a run's exported rows. Aider has no tool calls, does not say what an edit changed, and rounds its tokens.
+//! Reads a run's exported rows. Aider does not say what an edit changed, and rounds its tokens.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,6 +7,8 @@ use crate::{Fact, Figure, Key, Kind, Message, Parser, Record};
 
 /// The tag around a model's reasoning ends in a hash.
 const THINKING: (&str, &str) = ("<thinking-content-", "</thinking-content-");
+/// Aider has no tools, and its edits stand for their calls.
+const APPLIED_EDIT: &str = "Applied edit to ";
 const REPORTS: [&str; 2] = ["Tokens: ", "Cost: "];
 
 #[derive(Default, Serialize, Deserialize)]
@@ -55,14 +57,23 @@ impl Parser for Run {
             }
             "aider" => {
                 let lines = unmarked(text, ">").filter(|line| !REPORTS.iter().any(|start| line.starts_with(start)));
-                record.messages.extend(Message::said(key, Kind::Notice, lines.collect::<Vec<_>>().join("\n")));
+                let (edits, others): (Vec<_>, Vec<_>) = lines.partition(|line| line.starts_with(APPLIED_EDIT));
+                record.messages.extend(edits.into_iter().zip(0..).map(|(line, index)| {
+                    let call = Message::new(
+                        key.with("edit").nth(index),
+                        Kind::ToolCall,
+                        line[APPLIED_EDIT.len()..].to_owned(),
+                    );
+                    Message { tool: Some("edit".into()), ..call }
+                }));
+                record.messages.extend(Message::said(key, Kind::Notice, others.join("\n")));
             }
             // What Aider prints as it starts is much the same in every run.
             "banner" => {}
             _ => {
                 self.time = local_time(row.started.str());
                 record.facts.extend(row.folder.text().map(Fact::started_in));
-                record.facts.extend([Figure::ToolCalls, Figure::Lines].map(Fact::Unrecorded));
+                record.facts.push(Fact::Unrecorded(Figure::Lines));
             }
         }
         Ok(Record { time: self.time, ..record })

@@ -29,7 +29,8 @@ fn a_reply_keeps_its_own_headings_and_quotations() {
         (Kind::Prompt, "fix\nthis"),
         (Kind::Thinking, "hm"),
         (Kind::Reply, "> quoted\n\n#### Heading"),
-        (Kind::Notice, "Applied edit to a\none\n\ntwo"),
+        (Kind::ToolCall, "a"),
+        (Kind::Notice, "one\n\ntwo"),
         (Kind::UserCommand, "/run ls"),
         (Kind::Prompt, "again"),
         (Kind::Reply, "{}"),
@@ -39,16 +40,13 @@ fn a_reply_keeps_its_own_headings_and_quotations() {
     assert_eq!(read(&project, run).said(), said);
     assert_eq!(read(&project, &run.replace('\n', "\r\n")).said(), said);
     let folder = Fact::started_in(project.path().canonicalize().unwrap().to_str().unwrap());
-    assert_eq!(
-        read(&project, run).facts,
-        [folder, Fact::Unrecorded(Figure::ToolCalls), Fact::Unrecorded(Figure::Lines)]
-    );
+    assert_eq!(read(&project, run).facts, [folder, Fact::Unrecorded(Figure::Lines)]);
 }
 
 #[test]
 fn a_file_without_the_trailing_spaces_is_read_by_its_marks() {
     let read = read(&TempDir::new().unwrap(), "#### fix\n\n```\n#### code\n```\n\n> Applied edit to a\n");
-    let said = [(Kind::Prompt, "fix"), (Kind::Reply, "```\n#### code\n```"), (Kind::Notice, "Applied edit to a")];
+    let said = [(Kind::Prompt, "fix"), (Kind::Reply, "```\n#### code\n```"), (Kind::ToolCall, "a")];
     assert_eq!(read.said(), said);
 }
 

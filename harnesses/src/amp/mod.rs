@@ -55,5 +55,5 @@ impl Harness for Amp {
 }
 
 fn thread_id(relative: &str) -> Option<&str> {
-    relative.strip_prefix("threads/")?.strip_suffix(".json").filter(|id| id.starts_with("T-") && !id.contains('/'))
+    relative.strip_prefix("threads/")?.strip_suffix(".json").filter(|id| !id.starts_with('.') && !id.contains('/'))
 }

@@ -86,3 +86,8 @@ fn runs_give_output_failure_and_lines() {
     assert_eq!(results.collect::<Vec<_>>(), expected);
     assert_eq!(read.edits(), [(2, 2), (1, 0)]);
 }
+
+#[test]
+fn a_thread_may_have_any_id() {
+    assert!(Amp.classify("threads/t2.json").is_some() && Amp.classify("threads/.t2.json").is_none());
+}

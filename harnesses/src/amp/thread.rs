@@ -1,10 +1,9 @@
 //! Reads a thread: one record for the thread itself, then one for each message.
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use crate::blocks::{self, Content, Dialect, Outcome};
-use crate::json::{Arguments, Blocks, Field, Object};
+use crate::json::{self, Arguments, Blocks, Field, Object};
 use crate::lines::OpenEdits;
 use crate::{Fact, Key, Kind, LineCount, Parser, Record, Start, TitleRank, Tokens, Usage, places};
 
@@ -20,12 +19,6 @@ pub struct Thread {
     /// The latest time seen, for the messages that have none.
     time: Option<i64>,
     edits: OpenEdits,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Document<'a> {
-    messages: Field<'a, &'a RawValue>,
 }
 
 /// A message, or, if it has no role, the thread.
@@ -107,8 +100,7 @@ impl Thread {
 
 impl Parser for Thread {
     fn split<'a>(&mut self, file: &'a str) -> Result<Vec<&'a str>, serde_json::Error> {
-        let messages = serde_json::from_str::<Document>(file)?.messages.list();
-        Ok(std::iter::once(file).chain(messages.into_iter().map(RawValue::get)).collect())
+        Ok(std::iter::once(file).chain(json::messages_of(file)?).collect())
     }
 
     fn parse<'a>(&mut self, raw: &'a str) -> Result<Record<'a>, serde_json::Error> {
@@ -167,8 +159,7 @@ fn outcome(run: Arguments) -> Outcome {
     // An edit that is still waiting for approval has changed nothing.
     let mut outcome = Outcome { failed, lines: (status != "done").then(LineCount::default), ..Outcome::default() };
     if let Some(result) = run.get("result") {
-        outcome.failed |= blocks::is_failure(result)
-            || result.get("exitCode").is_some_and(|code| code.0.number().is_some_and(|code| code != 0));
+        outcome.failed |= result.is_false("success") || result.exited_badly();
         outcome.lines = outcome.lines.or(result.get("diff").map(|diff| LineCount::of_diff(diff.0.str())));
         match result.get("isImage") {
             Some(flag) if flag.0.is_true() => outcome.images += 1,

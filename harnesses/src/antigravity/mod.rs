@@ -1,6 +1,8 @@
 //! Google Antigravity: the `agy` CLI, the app and the IDE. It publishes no schema.
 
-mod side_files;
+mod attachments;
+mod folders;
+mod log;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -9,8 +11,9 @@ mod usage;
 
 use std::path::PathBuf;
 
-use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, Store, Writing, places};
-use side_files::{Attachment, History, LatestConversations};
+use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, RowsPath, StateError, Store, Writing, places};
+use attachments::Attachment;
+use folders::{History, LatestConversations};
 use transcript::Transcript;
 
 const ROOTS: [&str; 3] = [".gemini/antigravity-cli", ".gemini/antigravity", ".gemini/antigravity-ide"];
@@ -36,7 +39,7 @@ impl Harness for Antigravity {
     }
 
     fn folders(&self) -> &'static [&'static str] {
-        &["brain", "conversations", "implicit", "cache"]
+        &["brain", "conversations", "implicit", "cache", "log"]
     }
 
     /// A conversation's scratch folder can hold whole projects.
@@ -55,26 +58,32 @@ impl Harness for Antigravity {
         Some(match locate(relative)? {
             Place::Transcript { id, is_full } => {
                 let (ending, rank) = if is_full { ("full.jsonl", 3) } else { ("jsonl", 2) };
-                FileInfo::new(format!("{id}.{ending}"), Layout::Lines).of(id).ranked(rank)
+                let info = FileInfo::new(format!("{id}.{ending}"), Layout::Whole).of(id).ranked(rank);
+                FileInfo { writing: Writing::Appends, ..info }
             }
             // A transcript has the calls that wrote these.
             Place::Document { id, name } => inside(id, name, Layout::Whole).ranked(1),
             Place::TaskLog { id, name } => FileInfo { writing: Writing::Appends, ..inside(id, name, Layout::Whole) },
             Place::Kept(Some(id)) => FileInfo::new(relative, Layout::Opaque).of(id).rewritten(),
             Place::Kept(None) => FileInfo::new(relative, Layout::Opaque).rewritten(),
-            Place::Database => FileInfo::new(relative, Layout::Store),
+            Place::Database | Place::Log => FileInfo::new(relative, Layout::Store),
             Place::History => FileInfo { is_shared: true, ..FileInfo::new(relative, Layout::Lines) },
             Place::LatestConversations => FileInfo::new(relative, Layout::Whole),
         })
     }
 
     fn store(&self, relative: &str) -> Option<&'static dyn Store> {
-        matches!(locate(relative)?, Place::Database).then_some(&usage::Generations)
+        match locate(relative)? {
+            Place::Database => Some(&usage::Generations),
+            Place::Log => Some(&log::Log),
+            _ => None,
+        }
     }
 
-    fn parser(&self, relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
-        Ok(match locate(relative) {
-            Some(Place::Transcript { is_full, .. }) => Box::new(Transcript::new(is_full, state)?),
+    fn parser(&self, relative: &str, _: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
+        Ok(match locate(RowsPath::parse(relative).map_or(relative, |rows| rows.store)) {
+            Some(Place::Transcript { id, is_full }) => Box::new(Transcript::new(id, is_full)),
+            Some(Place::Log) => Box::new(log::Log),
             Some(Place::Document { name, .. }) => Box::new(Attachment::Document(name.to_owned())),
             Some(Place::TaskLog { name, .. }) => Box::new(Attachment::TaskLog(name.to_owned())),
             Some(Place::History) => Box::new(History),
@@ -116,6 +125,7 @@ enum Place<'a> {
     /// An encrypted conversation, or a document's details and earlier versions.
     Kept(Option<&'a str>),
     Database,
+    Log,
     History,
     LatestConversations,
 }
@@ -127,6 +137,7 @@ fn locate(relative: &str) -> Option<Place<'_>> {
         ["cache", "last_conversations.json"] => Place::LatestConversations,
         ["conversations", name] if name.ends_with(".db") => Place::Database,
         ["conversations", name] => Place::Kept(Some(name.strip_suffix(".pb")?)),
+        ["log", name] if name.starts_with("cli-") && name.ends_with(".log") => Place::Log,
         ["implicit", name] if name.ends_with(".pb") => Place::Kept(None),
         ["brain", id, name] if name.ends_with(".md") => Place::Document { id, name },
         ["brain", id, name] if name.ends_with(".md.metadata.json") || name.contains(".md.resolved") => {

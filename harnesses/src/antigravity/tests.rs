@@ -40,7 +40,7 @@ fn numbered(steps: &[Value]) -> Vec<Value> {
 #[test]
 fn only_conversations_are_accepted_and_usage_competes_with_no_transcript() {
     let info = |path| Antigravity.describe(path).map(|info| (info.layout, info.rank));
-    assert_eq!([FULL, CLIPPED].map(info), [Some((Layout::Lines, 3)), Some((Layout::Lines, 2))]);
+    assert_eq!([FULL, CLIPPED].map(info), [Some((Layout::Whole, 3)), Some((Layout::Whole, 2))]);
     assert_eq!(info("conversations/c1.db.rows/c1.jsonl"), Some((Layout::Lines, 0)));
     assert_eq!(info("conversations/c1.pb"), Some((Layout::Opaque, 0)));
     for path in ["antigravity-oauth-token", "mcp_config.json", "conversations/c1.db-wal", "brain/c1/scratch/a.md"] {
@@ -115,7 +115,8 @@ fn a_subagent_and_its_parent_name_each_other() {
     let letter = step("SYSTEM", "SYSTEM_MESSAGE", &letter);
     let both = calls(&[("invoke_subagent", json!({})), ("view_file", json!({}))]);
     let parent = read(&Antigravity, FULL, &numbered(&[prompt("Go"), both, created.clone(), created, letter.clone()]));
-    assert_eq!(parent.facts[1..], [Fact::Assigns { call: parent.messages[1].1.key, subagent: OTHER_ID.into() }]);
+    let assigns = Fact::Assigns { call: parent.messages[1].1.key, subagent: OTHER_ID.into() };
+    assert_eq!(parent.facts[1..3], [assigns, Fact::Parent(Relation::Subagent, "c1".into())]);
     assert_eq!(parent.said()[5], (Notice, "Look"));
     let child = read(&Antigravity, FULL, &[letter]);
     assert_eq!(child.said(), [(Task, "Look")]);
@@ -187,4 +188,22 @@ fn tokens_come_from_the_database_and_nothing_else_does() {
     let rows = OpenStore::new(Antigravity.store(path).unwrap(), home.path().join(path)).export("c1").unwrap();
     let rows = String::from_utf8(rows).unwrap();
     assert!(rows.contains("\"seconds\":7") && !rows.contains("prompt") && !rows.contains(&hex::encode("prompt")));
+}
+
+#[test]
+fn a_log_gives_the_folder_of_a_conversations_project_and_nothing_else() {
+    let (root, log) = (tempfile::TempDir::new().unwrap(), "log/cli-1.log");
+    let put = |path: &str, text: String| {
+        std::fs::create_dir_all(root.path().join(path).parent().unwrap()).unwrap();
+        std::fs::write(root.path().join(path), text).unwrap();
+    };
+    let project = json!({"projectResources": {"resources": [{"gitFolder": {"folderUri": "file:///my%20jam"}}]}});
+    put("config/projects/p1.json", project.to_string());
+    let lines =
+        format!("I a.go:1] Conversation using project ID: p1\nhush\nI a.go:2] Created conversation {OTHER_ID}\n");
+    put("cli/log/cli-1.log", lines);
+    let home = root.path().join("cli");
+    assert_eq!(read_stored(&Antigravity, &home, log, OTHER_ID).facts, [Fact::started_in("/my jam")]);
+    let rows = OpenStore::new(Antigravity.store(log).unwrap(), home.join(log)).export(OTHER_ID).unwrap();
+    assert!(!String::from_utf8(rows).unwrap().contains("hush"));
 }

@@ -47,8 +47,11 @@ pub fn diff_lines(output: &str) -> Option<LineCount> {
     Some(LineCount::of_hunks(diff.lines()))
 }
 
-/// The conversations that a call of `invoke_subagent` started.
+/// The conversations that a call of `invoke_subagent` started. Its quotes may still be escaped.
 pub fn subagents(output: &str) -> impl Iterator<Item = &str> {
-    let values = output.split("\"conversationId\"").skip(1).filter_map(|rest| rest.split('"').nth(1));
+    let values = output
+        .split("conversationId")
+        .skip(1)
+        .filter_map(|rest| rest.split(['"', '\\', ':', ' ']).find(|word| !word.is_empty()));
     values.filter(|id| is_conversation_id(id))
 }

@@ -1,11 +1,11 @@
 //! Reads the steps of a transcript.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::side_files::alias_of_opening;
+use super::folders::alias_of_opening;
 use super::text;
 use crate::json::{Arguments, Blocks, Field, Members};
-use crate::{Fact, Figure, Key, Kind, LineCount, Message, Parser, Record, Relation, StateError};
+use crate::{Fact, Figure, Key, Kind, LineCount, Message, Parser, Record, Relation, SessionName, is_complete};
 
 /// Steps of the system that hold only context for the model.
 const NOT_CONVERSATION: [&str; 5] =
@@ -14,27 +14,30 @@ const NOT_CONVERSATION: [&str; 5] =
 const CAPTIONS: [&str; 2] = ["toolAction", "toolSummary"];
 
 pub struct Transcript {
+    id: String,
     /// The other transcript clips long fields, and encodes each argument as JSON once more.
     is_full: bool,
     state: State,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 struct State {
+    /// The subagents that were started so far.
+    subagents: Vec<String>,
     has_opened: bool,
     parent: Option<String>,
     /// Those of the latest response. They have no ids, and are answered in order.
     calls: Vec<Call>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 struct Call {
     key: Key,
     purpose: Purpose,
     answered_by: Option<Key>,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 enum Purpose {
     /// With the lines that it asks to change, where it tells.
     Edit(Option<LineCount>),
@@ -72,8 +75,8 @@ impl Step<'_> {
 }
 
 impl Transcript {
-    pub fn new(is_full: bool, state: Option<&[u8]>) -> Result<Transcript, StateError> {
-        Ok(Transcript { is_full, state: crate::load_state(state)? })
+    pub fn new(id: &str, is_full: bool) -> Transcript {
+        Transcript { id: id.to_owned(), is_full, state: State::default() }
     }
 
     fn prompt(&mut self, step: Step, key: Key, record: &mut Record) {
@@ -151,6 +154,7 @@ impl Transcript {
                 }
             }
             Some(Call { purpose: Purpose::StartSubagents, key: call, .. }) => {
+                self.state.subagents.extend(text::subagents(&output).map(str::to_owned));
                 record.facts.extend(text::subagents(&output).map(|id| Fact::Assigns { call, subagent: id.to_owned() }));
             }
             _ => {}
@@ -167,7 +171,19 @@ impl Transcript {
 }
 
 impl Parser for Transcript {
+    /// A record is of one session, so each subagent's id follows its line as a record of its own.
+    fn split<'a>(&mut self, file: &'a str) -> Result<Vec<&'a str>, serde_json::Error> {
+        let is_written = |line: &&str| line.ends_with('\n') || is_complete(line.as_bytes());
+        let lines = file.split_inclusive('\n').filter(is_written).map(str::trim).filter(|line| !line.is_empty());
+        Ok(lines.flat_map(|line| std::iter::once(line).chain(text::subagents(line))).collect())
+    }
+
     fn parse<'a>(&mut self, raw: &'a str) -> Result<Record<'a>, serde_json::Error> {
+        if text::is_conversation_id(raw) {
+            let session = self.state.subagents.iter().find(|id| *id == raw).map(|id| SessionName::new(id));
+            let facts = session.iter().map(|_| Fact::Parent(Relation::Subagent, self.id.clone())).collect();
+            return Ok(Record { session, facts, ..Record::default() });
+        }
         let step: Step = serde_json::from_str(raw)?;
         let mut record = Record { time: step.created_at.time(), ..Record::default() };
         // After a rewind the indexes are used again, at later times.
@@ -188,9 +204,5 @@ impl Parser for Transcript {
         }
         record.messages.iter_mut().for_each(|message| message.revises = true);
         Ok(record)
-    }
-
-    fn state(&self) -> Vec<u8> {
-        crate::save_state(&self.state)
     }
 }

@@ -92,7 +92,7 @@ impl Parser for Generations {
         // After a rewind an index is used again, for a request of another size.
         let key = Key::of(TABLE).nth(row.idx.count() as u64).nth(tokens.input as u64).nth(tokens.cache_read as u64);
         let model = row.model_name.text().or(row.model_slug.text()).unwrap_or_default();
-        let usage = (tokens != Tokens::default()).then_some(Usage { key, model, tokens }).into_iter().collect();
+        let usage = Vec::from_iter(Usage::counted(key, model, tokens));
         Ok(Record { time: row.seconds.number().and_then(|it| it.checked_mul(1000)), usage, ..Record::default() })
     }
 }

@@ -52,6 +52,7 @@ pub static ROO: Cline = Cline {
     memories: &[
         Memory::InUserHome(".roo/rules*/**/*"),
         Memory::InProject("AGENTS.md"),
+        Memory::InProject("AGENT.md"),
         Memory::InProject(".roorules*"),
         Memory::InProject(".roo/rules*/**/*"),
     ],

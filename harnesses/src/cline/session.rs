@@ -1,11 +1,10 @@
 //! Reads the messages of a session or a subagent of the CLI.
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::tools;
 use crate::blocks::{Content, Dialect, Sorted};
-use crate::json::{Field, Object};
+use crate::json::{self, Field, Object};
 use crate::lines::OpenEdits;
 use crate::{Fact, Key, Kind, Parser, Record, Relation, Tokens, Usage};
 
@@ -29,12 +28,6 @@ pub struct Session {
     parent: Option<String>,
     started: bool,
     edits: OpenEdits,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Document<'a> {
-    messages: Field<'a, &'a RawValue>,
 }
 
 #[derive(Default, Deserialize)]
@@ -82,7 +75,7 @@ impl Session {
 
 impl Parser for Session {
     fn split<'a>(&mut self, file: &'a str) -> Result<Vec<&'a str>, serde_json::Error> {
-        Ok(serde_json::from_str::<Document>(file)?.messages.list().into_iter().map(RawValue::get).collect())
+        Ok(json::messages_of(file)?.collect())
     }
 
     fn parse<'a>(&mut self, raw: &'a str) -> Result<Record<'a>, serde_json::Error> {
@@ -114,9 +107,12 @@ impl Parser for Session {
         }
         if let Some(metrics) = entry.metrics.object() {
             let (cache_read, cache_write) = (metrics.cache_read_tokens.count(), metrics.cache_write_tokens.count());
-            let input = (metrics.input_tokens.count() - cache_read - cache_write).max(0);
-            let tokens =
-                Tokens { input, cache_read, cache_write, cache_write_1h: 0, output: metrics.output_tokens.count() };
+            let tokens = Tokens::of_whole_prompt(
+                metrics.input_tokens.count(),
+                cache_read,
+                cache_write,
+                metrics.output_tokens.count(),
+            );
             let model = entry.model_info.object().and_then(|model| model.id.text()).unwrap_or_default();
             record.usage.push(Usage { key: key.with("usage"), model, tokens });
         }

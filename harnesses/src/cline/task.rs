@@ -88,8 +88,8 @@ impl Parser for Task {
         let mut record = Record { time: entry.ts.number(), ..Record::default() };
         let (time, is_first) = (record.time.unwrap_or_default(), self.seen.is_empty());
         if is_first {
-            // A malformed call is never shown, and an edit is shown whether or not it is then made.
-            record.facts.extend([Figure::ToolCalls, Figure::Lines].map(Fact::Unrecorded));
+            // An edit is shown whether or not it is then made.
+            record.facts.push(Fact::Unrecorded(Figure::Lines));
         }
         let name = entry.say.text().or(entry.ask.text()).unwrap_or_default();
         let moment = Key::of(&name).nth(time as u64);

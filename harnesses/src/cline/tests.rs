@@ -189,7 +189,7 @@ fn a_task_reads_as_it_was_shown() {
     ];
     assert_eq!(read.said(), expected);
     assert_eq!(read.messages[5].1.tool.as_deref(), Some("readFile"));
-    assert_eq!(read.facts, [Figure::ToolCalls, Figure::Lines].map(Fact::Unrecorded));
+    assert_eq!(read.facts, [Fact::Unrecorded(Figure::Lines)]);
 }
 
 #[test]

@@ -28,12 +28,12 @@ pub fn outcome(content: Arguments) -> Outcome {
             if !result.str("result").contains(result.str("error")) {
                 outcome.add_text(result.str("error"));
             }
-            outcome.failed |= blocks::is_failure(result);
+            outcome.failed |= result.is_false("success");
             outcome.lines = result.str("result").strip_prefix("Edited ").and_then(lines_of_diff);
         }
     } else if let Some(from_server) = embedded.as_ref().filter(|result| result.get("content").is_some()) {
         from_server.get("content").into_iter().for_each(|blocks| outcome.add(blocks));
-        outcome.failed = from_server.get("isError").is_some_and(|flag| flag.0.is_true());
+        outcome.failed = from_server.is_true("isError");
     } else if let Some(from_subagent) = embedded.as_ref().filter(|result| result.get("finishReason").is_some()) {
         outcome.add_text(from_subagent.str("text"));
     } else {

@@ -145,11 +145,11 @@ fn result(data: Data<'_>, key: Key) -> Message<'_> {
         diff if data.file_edits.is_present() && diff.contains("\n@@ ") => LineCount::of_diff(diff),
         _ => LineCount { added: changes.lines_added.count() as u32, removed: changes.lines_removed.count() as u32 },
     };
-    let exit_code = data.shell_execution.get("exitCode").and_then(|code| code.0.number());
+
     let text = json::join(output.content.text().into_iter().chain([data.error.str("message").to_owned().into()]));
     Message {
         call_id: data.tool_call_id.text(),
-        failed: !data.success.is_true() || exit_code.is_some_and(|code| code != 0),
+        failed: !data.success.is_true() || data.shell_execution.exited_badly(),
         images: images(output.binary_results_for_llm),
         lines,
         ..Message::new(key, Kind::ToolResult, text)

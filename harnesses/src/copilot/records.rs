@@ -127,7 +127,6 @@ pub struct Counts<'a> {
 impl Counts<'_> {
     pub fn tokens(&self) -> Tokens {
         let (cache_read, cache_write) = (self.cache_read_tokens.count(), self.cache_write_tokens.count());
-        let input = (self.input_tokens.count() - cache_read - cache_write).max(0);
-        Tokens { input, cache_read, cache_write, cache_write_1h: 0, output: self.output_tokens.count() }
+        Tokens::of_whole_prompt(self.input_tokens.count(), cache_read, cache_write, self.output_tokens.count())
     }
 }

@@ -162,3 +162,11 @@ fn settings_and_working_state_are_not_kept() {
         assert_eq!(Copilot.classify(kept).unwrap().session, Some(SessionName::new("one")));
     }
 }
+
+#[test]
+fn a_workspace_without_times_still_tells_the_place() {
+    let yaml = "cwd: /jam\nrepository: ada/jam\nbranch: main\n";
+    let [cwd, branch, remote] = ["/jam", "main", "https://github.com/ada/jam"].map(|text| Some(text.to_owned()));
+    let found = crate::testing::read_file(&Copilot, "session-state/s/workspace.yaml", yaml);
+    assert_eq!(found.facts, [Fact::Start(Start { cwd, branch, remote })]);
+}

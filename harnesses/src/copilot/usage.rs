@@ -4,13 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use super::records::{Counts, Data};
 use crate::json::Object;
-use crate::{Key, Tokens, Usage};
+use crate::tokens::SavedTokens;
+use crate::{Key, Usage};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Meter {
     has_records: bool,
-    /// By model, as of the last shutdown: input, cache reads, cache writes and output.
-    totals: Vec<(Key, [i64; 4])>,
+    /// By model, as of the last shutdown.
+    totals: Vec<(Key, SavedTokens)>,
     /// What the replies since then say that they cost.
     output_since: i64,
 }
@@ -18,7 +19,7 @@ pub struct Meter {
 pub fn of_request<'a>(key: Key, counts: Object<'a, Counts<'a>>) -> Option<Usage<'a>> {
     let counts = counts.object()?;
     let tokens = counts.tokens();
-    (tokens != Tokens::default()).then(|| Usage { key, model: counts.model.text().unwrap_or_default(), tokens })
+    Usage::counted(key, counts.model.text().unwrap_or_default(), tokens)
 }
 
 impl Meter {
@@ -34,27 +35,24 @@ impl Meter {
     /// What was used since the last shutdown.
     pub fn shutdown<'a>(&mut self, key: Key, data: Data<'a>) -> Vec<Usage<'a>> {
         let metrics = data.model_metrics.object().filter(|_| !self.has_records).map_or(Vec::new(), |all| all.0);
-        let counted = metrics.into_iter().filter_map(|(model, metrics)| {
-            let Tokens { input, cache_read, cache_write, output, .. } = metrics.object()?.usage.object()?.tokens();
-            Some((model.text()?, [input, cache_read, cache_write, output]))
-        });
+        let counted = metrics
+            .into_iter()
+            .filter_map(|(model, metrics)| Some((model.text()?, metrics.object()?.usage.object()?.tokens())));
         let now: Vec<_> = counted.collect();
         if now.is_empty() {
             return Vec::new();
         }
-        let totals = now.iter().map(|(model, counts)| (Key::of(model), *counts)).collect();
+        let totals = now.iter().map(|(model, counts)| (Key::of(model), SavedTokens(*counts))).collect();
         let mut before = std::mem::replace(&mut self.totals, totals);
         // Totals that are too small to cover both the earlier ones and the replies since began again on resuming.
-        let output = |totals: &[(Key, [i64; 4])]| totals.iter().map(|(_, [.., output])| output).sum::<i64>();
+        let output = |totals: &[(Key, SavedTokens)]| totals.iter().map(|(_, saved)| saved.0.output).sum::<i64>();
         if output(&self.totals) - output(&before) < std::mem::take(&mut self.output_since) {
             before.clear();
         }
-        let used = now.into_iter().map(|(model, counts)| {
-            let earlier = before.iter().find(|(known, _)| *known == Key::of(&model)).map_or([0; 4], |(_, then)| *then);
-            let [input, cache_read, cache_write, output] = std::array::from_fn(|at| (counts[at] - earlier[at]).max(0));
-            let tokens = Tokens { input, cache_read, cache_write, cache_write_1h: 0, output };
-            Usage { key: key.with(&model), model, tokens }
+        let used = now.into_iter().filter_map(|(model, counts)| {
+            let earlier = before.iter().find(|(known, _)| *known == Key::of(&model)).map(|(_, then)| then.0);
+            Usage::counted(key.with(&model), model, counts.since(earlier.unwrap_or_default()))
         });
-        used.filter(|usage| usage.tokens != Tokens::default()).collect()
+        used.collect()
     }
 }

@@ -11,8 +11,11 @@ impl Parser for Workspace {
         let title = scalar(raw, "name").or_else(|| scalar(raw, "summary")).map(|title| Fact::Title(rank, title));
         // This follows the session as it moves. Its later time lets the start in the events win, where they have one.
         let time = scalar(raw, "updated_at").and_then(|time| time.parse::<jiff::Timestamp>().ok());
-        let start = Fact::Start(Start { cwd: scalar(raw, "cwd"), branch: scalar(raw, "branch"), remote: None });
-        let facts = title.into_iter().chain(time.map(|_| start)).collect();
+        let is_on_github = scalar(raw, "host_type").is_none_or(|host| host == "github");
+        let remote =
+            scalar(raw, "repository").filter(|_| is_on_github).map(|name| format!("https://github.com/{name}"));
+        let start = Start { cwd: scalar(raw, "cwd"), branch: scalar(raw, "branch"), remote };
+        let facts = title.into_iter().chain((start != Start::default()).then_some(Fact::Start(start))).collect();
         Ok(Record { time: time.map(|time| time.as_millisecond()), facts, ..Record::default() })
     }
 }

@@ -118,8 +118,8 @@ impl<'a> Tool<'a> {
         let is_failure = |status| matches!(status, "error" | "cancelled");
         let failed = is_failure(self.status.str())
             || is_failure(self.additional_data.str("status"))
-            || result.get("rejected").is_some_and(|rejected| rejected.0.is_true())
-            || result.get("exitCode").and_then(|code| code.0.number()).is_some_and(|code| code != 0);
+            || result.is_true("rejected")
+            || result.exited_badly();
         if !failed && !result.0.is_present() && self.status.str() != "completed" {
             return;
         }

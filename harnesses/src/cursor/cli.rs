@@ -156,8 +156,7 @@ impl CliRows {
         }
         for (call, index) in functions.items().iter().zip(0..) {
             let Some(function) = call.get("function") else { continue };
-            let written = function.str("arguments");
-            let input = serde_json::from_str(written).unwrap_or(Arguments(Field::Text(written.into())));
+            let input = Arguments::written(function.str("arguments"));
             record.messages.push(self.call(key.with("call").nth(index), function.str("name"), call.str("id"), &input));
         }
     }

@@ -339,7 +339,7 @@ fn a_text_transcript_is_cut_at_its_markers_but_not_inside_a_prompt() {
     let text = "user:\n<user_query>\nQ: why?\n\nA: so\n</user_query>\n\nA:\n[Thinking] Hm\n[Tool call] Shell\n  \
                 command: ls\n\n[Tool result] Shell\n\nassistant:\nDone\nA: inline\n";
     let expected =
-        [(Prompt, "Q: why?\n\nA: so"), (Thinking, "Hm"), (ToolCall, "command: ls"), (Reply, "Done\nA: inline")];
+        [(Prompt, "Q: why?\n\nA: so"), (Thinking, "Hm"), (ToolCall, "command: ls"), (Reply, "Done"), (Reply, "inline")];
     for text in [text.to_owned(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
         assert_eq!(read_file(&Cursor, "projects/p/agent-transcripts/c1.txt", &text).said(), expected);
     }
@@ -350,4 +350,12 @@ fn a_prompts_time_is_read_in_its_own_zone() {
     let at = |time| sent_at(&format!("<timestamp>Thursday, Jan 1, 1970, {time}</timestamp><user_query>"));
     let times = ["12:01 AM (UTC)", "5:31 AM (UTC+5:30)", "1:00 PM (UTC-3:30)", "noon"];
     assert_eq!(times.map(at), [Some(60_000), Some(60_000), Some(59_400_000), None]);
+}
+
+#[test]
+fn turns_in_plain_text_need_no_blank_line_between_them() {
+    let text = "user: Log in\nA: Use this:\n```\nuser: ada\n```\nuser: Thanks\nA: Done\n";
+    let found = crate::testing::read_file(&Cursor, "projects/jam/agent-transcripts/c.txt", text);
+    let reply = "Use this:\n```\nuser: ada\n```";
+    assert_eq!(found.said(), [(Prompt, "Log in"), (Reply, reply), (Prompt, "Thanks"), (Reply, "Done")]);
 }

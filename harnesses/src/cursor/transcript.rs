@@ -137,14 +137,16 @@ impl Parser for Transcript {
 
     fn split<'a>(&mut self, file: &'a str) -> Result<Vec<&'a str>, serde_json::Error> {
         let (mut passages, mut start, mut at) = (Vec::new(), 0, 0);
-        let (mut after_blank, mut in_query, mut is_users) = (true, false, false);
+        let (mut after_blank, mut in_fence, mut in_query, mut is_users) = (true, false, false, false);
         for line in file.split_inclusive('\n') {
-            let role = marked(line, &ROLES).filter(|(_, rest)| after_blank || rest.trim().is_empty());
+            // A block of code can have a line that starts as a turn does.
+            let role = marked(line, &ROLES).filter(|(_, rest)| !in_fence || after_blank || rest.trim().is_empty());
             if !in_query && (role.is_some() || !is_users && marked(line, &STEPS).is_some()) {
                 passages.push(&file[start..at]);
-                (start, is_users) = (at, matches!(role, Some((Kind::Prompt, _))));
+                (start, in_fence, is_users) = (at, false, matches!(role, Some((Kind::Prompt, _))));
             }
             in_query = is_users && (in_query || line.contains("<user_query>")) && !line.contains("</user_query>");
+            in_fence ^= line.starts_with("```");
             after_blank = line.trim().is_empty();
             at += line.len();
         }

@@ -18,6 +18,8 @@ pub struct Nodes {
 #[derive(Default, Serialize, Deserialize)]
 struct State {
     cwd: Option<String>,
+    /// Devin lists no such session, so it has no figures.
+    is_hidden: bool,
     edits: Edits,
 }
 
@@ -29,6 +31,7 @@ struct Line<'a> {
     created_at: Field<'a>,
     working_directory: Field<'a>,
     title: Field<'a>,
+    hidden: Field<'a>,
     agent_id: Field<'a>,
     node_id: Field<'a>,
     metadata: Arguments<'a>,
@@ -71,7 +74,7 @@ pub struct Metadata<'a> {
 
 impl Metadata<'_> {
     pub fn tokens(&self) -> Option<Tokens> {
-        let count = |name| self.metrics.get(name).map_or(0, |count| count.0.count());
+        let count = |name| self.metrics.count(name);
         let tokens = Tokens {
             input: count("input_tokens"),
             cache_read: count("cache_read_tokens"),
@@ -111,7 +114,7 @@ impl Nodes {
             id => Key::of(id),
         };
         // A request off the chain was paid for too. A retry or a copy repeats its id.
-        if let Some(tokens) = metadata.tokens() {
+        if let Some(tokens) = metadata.tokens().filter(|_| !self.state.is_hidden) {
             let request = Some(metadata.request_id.str()).filter(|id| !id.is_empty()).map_or(key, Key::of);
             let model = metadata.generation_model.str().to_owned().into();
             record.usage.push(Usage { key: request.with("usage"), model, tokens });
@@ -183,6 +186,7 @@ impl Parser for Nodes {
         };
         match line.table.str() {
             SESSIONS => {
+                self.state.is_hidden = line.hidden.count() > 0;
                 self.state.cwd = line.working_directory.string();
                 record.facts.extend(self.state.cwd.clone().map(Fact::started_in));
                 record.facts.extend(line.title.string().map(|title| Fact::Title(TitleRank::Generated, title)));

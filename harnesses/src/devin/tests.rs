@@ -101,7 +101,7 @@ fn a_cycle_ends_and_a_hidden_session_is_only_kept() {
     let home = Home::new(Some(1), &[(Some(1), prompt("Go")), (Some(0), reply("Done"))]);
     assert_eq!(home.read().said(), [(Prompt, "Go"), (Reply, "Done")]);
     home.run("UPDATE sessions SET hidden = 1");
-    assert!(home.read().messages.is_empty() && home.rows().contains("Done"));
+    assert!(home.read().messages.is_empty() && home.read().usage.is_empty() && home.rows().contains("Done"));
 }
 
 #[test]

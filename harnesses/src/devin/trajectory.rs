@@ -106,11 +106,9 @@ impl Parser for Trajectory {
 
 /// In this format the prompt's count includes what was cached.
 fn tokens(metrics: &Arguments) -> Option<Tokens> {
-    let count = |within: &Arguments, name| within.get(name).map_or(0, |count| count.0.count());
-    let cache_read = count(metrics, "cached_tokens");
-    let cache_write = metrics.get("extra").map_or(0, |extra| count(extra, "cache_creation_input_tokens"));
-    let input = (count(metrics, "prompt_tokens") - cache_read - cache_write).max(0);
-    let tokens =
-        Tokens { input, cache_read, cache_write, cache_write_1h: 0, output: count(metrics, "completion_tokens") };
+    let cache_write = metrics.get("extra").map_or(0, |extra| extra.count("cache_creation_input_tokens"));
+    let [prompt, cache_read, output] =
+        ["prompt_tokens", "cached_tokens", "completion_tokens"].map(|name| metrics.count(name));
+    let tokens = Tokens::of_whole_prompt(prompt, cache_read, cache_write, output);
     (tokens != Tokens::default()).then_some(tokens)
 }

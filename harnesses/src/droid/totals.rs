@@ -44,8 +44,7 @@ impl Parser for Totals {
             cache_write_1h: 0,
             output: counts.output_tokens.count(),
         };
-        let usage = Usage { key: self.0, model: summary.model.text().unwrap_or_default(), tokens };
-        let usage = Vec::from_iter((tokens != Tokens::default()).then_some(usage));
+        let usage = Vec::from_iter(Usage::counted(self.0, summary.model.text().unwrap_or_default(), tokens));
         Ok(Record { time: summary.provider_lock_timestamp.time(), usage, ..Record::default() })
     }
 }

@@ -124,7 +124,7 @@ fn edit(tool: &str, input: &Arguments) -> Option<LineCount> {
 /// The tools that change files answer with JSON in a string, which for an edit lists the lines of its diff.
 fn outcome(content: Arguments) -> Outcome {
     let result = blocks::embedded(&content).unwrap_or_default();
-    let failed = blocks::is_failure(&result);
+    let failed = result.is_false("success");
     let diff = result.get("diffLines").map(|lines| {
         let sign = |line: &Arguments| match line.str("type") {
             "added" => '+',

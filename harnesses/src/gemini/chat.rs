@@ -3,12 +3,12 @@
 //! The log is not replayed. Its patches and rewinds only take from what the model sees, and an archive keeps all.
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
+use super::projects::HASH_LENGTH;
 use super::records::Line;
 use super::{parts, tools, typed};
 use crate::json::{self, Field};
-use crate::{Fact, Key, Kind, Message, Parser, Record, Relation, SessionName, StateError, TitleRank, Tokens, Usage};
+use crate::{Fact, Key, Kind, Message, Parser, Record, Relation, SessionName, StateError, TitleRank, Usage};
 
 /// What the program makes the model say after a summary of compressed history.
 const SUMMARY_ACCEPTED: &str = "Got it. Thanks for the additional context!";
@@ -35,13 +35,6 @@ struct State {
     is_copying: bool,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Document<'a> {
-    #[serde(borrow)]
-    messages: Field<'a, &'a RawValue>,
-}
-
 impl Chat {
     /// `name` is the file's path under `chats`.
     pub fn new(project: &str, name: &str, state: Option<&[u8]>) -> Result<Chat, StateError> {
@@ -57,7 +50,8 @@ impl Chat {
         self.state.id = line.session_id.string();
         self.state.is_subagent |= line.session_kind.str() == "subagent";
         record.time = line.start_time.time();
-        record.facts.push(Fact::FolderAlias(line.project_hash.string().unwrap_or_else(|| self.project.clone())));
+        let hash = line.project_hash.string().filter(|hash| hash.len() == HASH_LENGTH);
+        record.facts.push(Fact::FolderAlias(hash.unwrap_or_else(|| self.project.clone())));
         record.facts.extend(self.parent.clone().map(|parent| Fact::Parent(Relation::Subagent, parent)));
         self.title(line.summary, record);
     }
@@ -122,8 +116,8 @@ impl Chat {
         for (call, index) in line.tool_calls.objects().zip(0..) {
             tools::read(call, key.nth(index), record);
         }
-        let tokens = line.tokens.object().map(|counts| counts.tokens()).filter(|tokens| *tokens != Tokens::default());
-        record.usage.extend(tokens.map(|tokens| Usage { key, model: line.model.text().unwrap_or_default(), tokens }));
+        let model = line.model.text().unwrap_or_default();
+        record.usage.extend(line.tokens.object().and_then(|counts| Usage::counted(key, model, counts.tokens())));
     }
 }
 
@@ -132,7 +126,10 @@ impl Parser for Chat {
         let line: Line = serde_json::from_str(raw)?;
         let mut record = Record::default();
         if line.kind.is_present() {
+            let is_reply = line.kind.str() == "gemini";
             self.message(line, &mut record);
+            // A reply is written again as it grows, and its last copy is the right one.
+            record.messages.iter_mut().for_each(|message| message.revises |= is_reply);
         } else if !line.session_id.str().is_empty() {
             self.header(line, &mut record);
         } else if let Some(set) = line.set.object() {
@@ -152,8 +149,7 @@ impl Parser for Chat {
 
     /// The whole document serves as its header.
     fn split<'a>(&mut self, file: &'a str) -> Result<Vec<&'a str>, serde_json::Error> {
-        let document: Document = serde_json::from_str(file)?;
-        Ok([file].into_iter().chain(document.messages.list().into_iter().map(RawValue::get)).collect())
+        Ok(std::iter::once(file).chain(json::messages_of(file)?).collect())
     }
 
     fn state(&self) -> Vec<u8> {

@@ -2,6 +2,7 @@
 
 mod chat;
 pub mod parts;
+mod projects;
 mod records;
 #[cfg(test)]
 mod tests;
@@ -10,12 +11,11 @@ mod typed;
 
 use std::path::PathBuf;
 
-use sha2::{Digest, Sha256};
-
-use crate::{Fact, FileInfo, Harness, Layout, Memory, Parser, Record, Resume, StateError, places};
+use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, places};
 
 /// Stands in for the user's home folder, not for `.gemini`.
 const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
+const PROJECT_LIST: &str = "projects.json";
 const PROJECT_ROOT: &str = ".project_root";
 
 pub struct Gemini;
@@ -55,6 +55,9 @@ impl Harness for Gemini {
     }
 
     fn classify(&self, relative: &str) -> Option<FileInfo> {
+        if relative == PROJECT_LIST {
+            return Some(FileInfo::new(relative, Layout::Whole));
+        }
         let (_, inside) = in_project(relative)?;
         if inside == PROJECT_ROOT {
             return Some(FileInfo::new(relative, Layout::Whole));
@@ -75,12 +78,13 @@ impl Harness for Gemini {
         let (project, inside) = in_project(relative).unwrap_or_default();
         Ok(match inside.strip_prefix("chats/") {
             Some(name) => Box::new(chat::Chat::new(project, name, state)?),
-            None => Box::new(ProjectRoot { project: project.to_owned() }),
+            None if relative == PROJECT_LIST => Box::new(projects::List),
+            None => Box::new(projects::Root(project.to_owned())),
         })
     }
 
     fn folder_aliases(&self, folder: &str) -> Vec<String> {
-        vec![project_hash(folder)]
+        vec![projects::hash(folder)]
     }
 
     fn memories(&self) -> &'static [Memory] {
@@ -100,23 +104,4 @@ impl Harness for Gemini {
 /// The name of a project's folder, and the path under it.
 fn in_project(relative: &str) -> Option<(&str, &str)> {
     relative.strip_prefix("tmp/")?.split_once('/')
-}
-
-fn project_hash(folder: &str) -> String {
-    hex::encode(Sha256::digest(folder))
-}
-
-/// The only file that spells out a project's path.
-struct ProjectRoot {
-    project: String,
-}
-
-impl Parser for ProjectRoot {
-    fn parse<'a>(&mut self, raw: &'a str) -> Result<Record<'a>, serde_json::Error> {
-        let folder = raw.trim();
-        // Chats go by the hash, as two homes may give one short name to different projects. Memories go by the name.
-        let aliases = [project_hash(folder), self.project.clone()];
-        let facts = aliases.map(|alias| Fact::AliasOf { alias, folder: folder.to_owned() }).into();
-        Ok(Record { facts, ..Record::default() })
-    }
 }

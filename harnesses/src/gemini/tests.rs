@@ -168,3 +168,19 @@ fn only_chats_are_kept_and_a_copied_one_keeps_its_name() {
     assert_eq!(name("tmp/app/chats/session-1.json"), name(&format!("tmp/{HASH}/chats/session-1.json")));
     assert_ne!(name(&format!("{LOG}.unreadable-17")), name(LOG));
 }
+
+#[test]
+fn the_last_copy_of_a_reply_wins() {
+    let found = log([reply("r", "Dra", json!([])), user("u", "Wait"), reply("r", "Draft", json!([]))]);
+    assert_eq!(found.said(), [(Reply, "Draft"), (Prompt, "Wait")]);
+}
+
+#[test]
+fn the_list_of_projects_explains_a_chat_that_has_no_hash() {
+    let header = json!({"sessionId": "s", "projectHash": "unknown"});
+    let chat = crate::testing::read(&Gemini, "tmp/jam/chats/session-1.jsonl", &[header]);
+    assert_eq!(chat.facts, [Fact::FolderAlias("jam".into())]);
+    let list = crate::testing::read(&Gemini, "projects.json", &[json!({"projects": {"/w/jam": "jam"}})]);
+    let aliases = [Gemini.folder_aliases("/w/jam").remove(0), "jam".into()];
+    assert_eq!(list.facts, aliases.map(|alias| Fact::AliasOf { alias, folder: "/w/jam".into() }));
+}

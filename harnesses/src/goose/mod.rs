@@ -58,6 +58,7 @@ impl Harness for Goose {
             Memory::InXdgConfig("goose/.goosehints"),
             Memory::InXdgConfig("goose/AGENTS.md"),
             Memory::InXdgConfig("goose/memory/*.txt"),
+            Memory::InUserHome(".agents/AGENTS.md"),
             Memory::InProject(".goosehints"),
             Memory::InProject("AGENTS.md"),
             Memory::InProject(".goose/memory/*.txt"),

@@ -54,10 +54,10 @@ struct Row<'a> {
 impl<'a> Row<'a> {
     fn usage(&mut self, key: Key) -> Option<Usage<'a>> {
         let (cache_read, cache_write) = (self.cache_read_tokens.count(), self.cache_write_tokens.count());
-        let input = (self.input_tokens.count() - cache_read - cache_write).max(0);
-        let tokens = Tokens { input, cache_read, cache_write, cache_write_1h: 0, output: self.output_tokens.count() };
+        let tokens =
+            Tokens::of_whole_prompt(self.input_tokens.count(), cache_read, cache_write, self.output_tokens.count());
         let model = std::mem::take(&mut self.model).text().unwrap_or_default();
-        (tokens != Tokens::default()).then_some(Usage { key, model, tokens })
+        Usage::counted(key, model, tokens)
     }
 }
 
@@ -89,10 +89,10 @@ impl Conversation {
     }
 
     fn message<'a>(&mut self, row: Row<'a>, record: &mut Record<'a>) {
-        if matches!(row.metadata_json.get("userVisible"), Some(Arguments(Field::Flag(false)))) {
+        if row.metadata_json.is_false("userVisible") {
             return;
         }
-        let is_for_model = !matches!(row.metadata_json.get("agentVisible"), Some(Arguments(Field::Flag(false))));
+        let is_for_model = !row.metadata_json.is_false("agentVisible");
         let speaker = match row.role.str() {
             "user" if self.is_subagent => Kind::Task,
             "user" => Kind::Prompt,

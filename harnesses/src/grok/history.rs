@@ -15,7 +15,7 @@ const EDIT_APPLIED: [&str; 3] = ["has been updated", "has been created", "Wrote 
 
 pub struct History {
     state: State,
-    cwd: Option<String>,
+    cwd: Option<Fact>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -50,8 +50,8 @@ struct Part<'a> {
 }
 
 impl History {
-    pub fn new(state: State, cwd: Option<String>) -> History {
-        History { state, cwd }
+    pub fn new(state: State, cwd: Fact) -> History {
+        History { state, cwd: Some(cwd) }
     }
 }
 
@@ -80,8 +80,7 @@ impl State {
 
     fn call(&mut self, call: &Arguments) -> Message<'static> {
         let (id, function) = (call.str("id"), call.get("function").unwrap_or(call));
-        let (tool, written) = (function.str("name"), function.str("arguments"));
-        let arguments = serde_json::from_str(written).unwrap_or(Arguments(Field::Text(written.into())));
+        let (tool, arguments) = (function.str("name"), Arguments::written(function.str("arguments")));
         let (old, new) = (arguments.str("old_string"), arguments.str("new_string"));
         match tool {
             "search_replace" => self.edits.open(id, LineCount::of_replacement(old, new)),
@@ -107,7 +106,7 @@ impl Parser for History {
         let row: Row = serde_json::from_str(raw)?;
         let (state, mut record) = (&mut self.state, Record::default());
         if !std::mem::replace(&mut state.has_begun, true) {
-            record.facts.extend(self.cwd.take().map(Fact::started_in));
+            record.facts.extend(self.cwd.take());
         }
         let messages = &mut record.messages;
         match row.role.str() {

@@ -12,7 +12,7 @@ mod usage;
 
 use std::path::PathBuf;
 
-use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, Writing, places};
+use crate::{Fact, FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, Writing, places};
 
 const HOME_VARIABLE: &str = "GROK_HOME";
 
@@ -37,10 +37,15 @@ impl<'a> Place<'a> {
     }
 
     /// A long path is cut short and hashed, and then does not begin with a slash.
-    fn cwd(&self) -> Option<String> {
+    fn cwd(&self) -> Fact {
         let path = percent_encoding::percent_decode_str(self.folder).decode_utf8_lossy();
-        path.starts_with('/').then(|| path.into_owned())
+        if path.starts_with('/') { Fact::started_in(path) } else { Fact::FolderAlias(self.folder.to_owned()) }
     }
+}
+
+/// The folder whose long path is in this file.
+fn shortened_folder(relative: &str) -> Option<&str> {
+    relative.strip_prefix("sessions/")?.strip_suffix("/.cwd").filter(|folder| !folder.contains('/'))
 }
 
 impl Harness for Grok {
@@ -74,6 +79,9 @@ impl Harness for Grok {
     }
 
     fn classify(&self, relative: &str) -> Option<FileInfo> {
+        if shortened_folder(relative).is_some() {
+            return Some(FileInfo::new(relative, Layout::Whole));
+        }
         let place = Place::of(relative)?;
         // A session can move to another folder, so only its id lasts.
         let info = |layout| FileInfo::new(format!("{}/{}", place.session, place.file), layout).of(place.session);
@@ -92,6 +100,9 @@ impl Harness for Grok {
     }
 
     fn parser(&self, relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
+        if let Some(folder) = shortened_folder(relative) {
+            return Ok(Box::new(summary::LongPath { folder: folder.to_owned() }));
+        }
         let place = Place::of(relative).unwrap_or(Place { folder: "", session: "", file: "" });
         Ok(match place.file {
             "updates.jsonl" => Box::new(updates::Updates::new(place.session, place.cwd())),
@@ -109,6 +120,7 @@ impl Harness for Grok {
             Memory::InHome("AGENTS.md"),
             Memory::InProject("AGENTS.md"),
             Memory::InProject("AGENT.md"),
+            Memory::InProject("CLAUDE.md"),
             Memory::InProject(".grok/rules/*.md"),
         ]
     }

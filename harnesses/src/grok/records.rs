@@ -116,8 +116,3 @@ pub struct Counts<'a> {
     pub cache_creation_tokens: Field<'a>,
     pub model_usage: Object<'a, Members<'a, Object<'a, Counts<'a>>>>,
 }
-
-/// Whether `_meta` has this flag set.
-pub fn has_mark(marks: &Arguments, name: &str) -> bool {
-    marks.get(name).is_some_and(|mark| mark.0.is_true())
-}

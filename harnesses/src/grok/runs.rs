@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::records::{Event, Line, USER_CHUNK, has_mark};
+use super::records::{Event, Line, USER_CHUNK};
 use crate::{Key, is_complete};
 
 /// Any other update that comes between two chunks leaves their message whole.
@@ -52,6 +52,6 @@ fn message_of(event: &Event) -> Option<Key> {
     let is_message = matches!(event.kind(), USER_CHUNK | "agent_message_chunk" | "agent_thought_chunk");
     is_message.then(|| {
         let request = Key::of(event.prompt_id()).nth(event.meta.stream_start_ms.number().unwrap_or(0) as u64);
-        request.with(event.kind()).nth(index as u64).nth(has_mark(marks, "hostTurn").into())
+        request.with(event.kind()).nth(index as u64).nth(marks.is_true("hostTurn").into())
     })
 }

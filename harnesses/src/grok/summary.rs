@@ -15,6 +15,11 @@ pub struct Subagent {
     pub parent: String,
 }
 
+/// `.cwd` in a folder whose name is a path cut short.
+pub struct LongPath {
+    pub folder: String,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Details<'a> {
@@ -58,5 +63,12 @@ impl Parser for Subagent {
         let mut facts = vec![Fact::Parent(Relation::Subagent, parent)];
         facts.extend(details.description.string().map(|title| Fact::Title(TitleRank::CopyOfChosen, title)));
         Ok(Record { time: details.started_at.time(), facts, ..Record::default() })
+    }
+}
+
+impl Parser for LongPath {
+    fn parse<'a>(&mut self, raw: &'a str) -> Result<Record<'a>, serde_json::Error> {
+        let fact = Fact::AliasOf { alias: self.folder.clone(), folder: raw.trim().to_owned() };
+        Ok(Record { facts: vec![fact], ..Record::default() })
     }
 }

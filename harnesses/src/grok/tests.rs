@@ -214,3 +214,11 @@ fn only_the_files_of_sessions_are_kept_and_a_move_keeps_their_names() {
     assert_eq!(Grok.classify(UPDATES), Grok.classify("sessions/elsewhere/s1/updates.jsonl"));
     assert!(Grok.classify(UPDATES).unwrap().rank > Grok.classify(HISTORY).unwrap().rank);
 }
+
+#[test]
+fn a_path_that_was_cut_short_is_in_a_file_beside_its_sessions() {
+    let facts = |path, text| crate::testing::read_file(&Grok, path, text).facts;
+    assert_eq!(facts("sessions/jam-1f/s/updates.jsonl", "{}\n"), [Fact::FolderAlias("jam-1f".into())]);
+    let explained = Fact::AliasOf { alias: "jam-1f".into(), folder: "/long/jam".into() };
+    assert_eq!(facts("sessions/jam-1f/.cwd", "/long/jam\n"), [explained]);
+}

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use super::records::{Block, Update, has_mark};
+use super::records::{Block, Update};
 use crate::json::{self, Arguments, Field, Object};
 use crate::{Key, Kind, LineCount, Message};
 
@@ -44,7 +44,7 @@ impl Tools {
         let (call_id, mut messages) = (update.tool_call_id.text(), Vec::new());
 
         // A `!` command is written as a call too, but the model did not make it.
-        let is_typed = has_mark(&update.marks, "bash_mode");
+        let is_typed = update.marks.is_true("bash_mode");
         let has_input = update.raw_input.0.is_present();
         if (is_first || has_input) && !is_typed {
             // An update that names a variant repeats the model's arguments with the tool's defaults.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::history::typed_text;
-use super::records::{Event, Line, USER_CHUNK, has_mark};
+use super::records::{Event, Line, USER_CHUNK};
 use super::runs;
 use super::tools::Tools;
 use super::usage::Meter;
@@ -22,8 +22,8 @@ pub struct Updates {
 }
 
 impl Updates {
-    pub fn new(session: &str, cwd: Option<String>) -> Updates {
-        let opening = cwd.map(Fact::started_in).into_iter().chain([Fact::Landmark(Key::of(session))]).collect();
+    pub fn new(session: &str, cwd: Fact) -> Updates {
+        let opening = vec![cwd, Fact::Landmark(Key::of(session))];
         Updates { opening, session: session.to_owned(), ..Updates::default() }
     }
 
@@ -34,14 +34,14 @@ impl Updates {
 
     fn prompt<'a>(&mut self, chunks: Vec<Event<'a>>, mut kind: Kind, record: &mut Record<'a>) {
         let (own_key, marks) = (chunks[0].key(), &chunks[0].update.marks);
-        if has_mark(marks, "hostTurn") {
+        if marks.is_true("hostTurn") {
             kind = Kind::UserCommand;
         }
         self.meter.set_model(marks.str("modelId"));
         let (mut text, mut images) = (Cow::Borrowed(""), 0);
         for chunk in chunks {
             let block = chunk.update.content.object().unwrap_or_default();
-            if [&chunk.update.marks, &block.marks].iter().any(|marks| has_mark(marks, "hideFromScrollback")) {
+            if [&chunk.update.marks, &block.marks].iter().any(|marks| marks.is_true("hideFromScrollback")) {
                 continue;
             }
             images += u32::from(block.kind.str() == "image");

@@ -63,6 +63,5 @@ impl Meter {
 
 fn tokens(counts: &Counts) -> Tokens {
     let (cache_read, cache_write) = (counts.cached_read_tokens.count(), counts.cache_creation_tokens.count());
-    let input = (counts.input_tokens.count() - cache_read - cache_write).max(0);
-    Tokens { input, cache_read, cache_write, cache_write_1h: 0, output: counts.output_tokens.count() }
+    Tokens::of_whole_prompt(counts.input_tokens.count(), cache_read, cache_write, counts.output_tokens.count())
 }

@@ -72,7 +72,7 @@ impl Wire {
         let returned = payload.return_value.object().unwrap_or_default();
         let (failed, mut lines) = (returned.is_error.is_true(), LineCount::default());
         for diff in returned.display.items().iter().filter(|block| block.str("type") == "diff" && !failed) {
-            if diff.get("is_summary").is_some_and(|flag| flag.0.is_true()) {
+            if diff.is_true("is_summary") {
                 record.facts.push(Fact::Unrecorded(Figure::Lines));
             } else {
                 lines += LineCount::of_replacement(diff.str("old_text"), diff.str("new_text"));

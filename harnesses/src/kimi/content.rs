@@ -65,8 +65,7 @@ impl Keys {
 
     /// A call in the form of a chat completion's.
     pub fn call<'a>(&mut self, id: Field<'a>, function: &Arguments) -> Message<'a> {
-        let written = function.str("arguments");
-        let text = serde_json::from_str(written).map_or(written.to_owned(), |all: Arguments| all.readable());
+        let text = Arguments::written(function.str("arguments")).readable();
         let call = Message::new(self.next(Kind::ToolCall, id.str()), Kind::ToolCall, text);
         Message { tool: Some(function.str("name").to_owned().into()), call_id: id.text(), ..call }
     }

@@ -62,6 +62,7 @@ struct Seen {
     asides: u64,
     thoughts: u64,
     tools: u64,
+    images: u64,
 }
 
 fn next(count: &mut u64) -> u64 {
@@ -81,7 +82,7 @@ impl Parser for Conversation {
                 self.part(row.data.object().unwrap_or_default(), &mut record);
                 record.time = self.current.time;
                 // While 2.x writes a reply, its parts are rows of their own that stand for its content.
-                record.messages.iter_mut().for_each(|message| message.revises = table.str() == "session_part");
+                record.messages.iter_mut().for_each(|message| message.revises |= table.str() == "session_part");
             }
             other => record.unknown = Some(other.to_owned()),
         }
@@ -201,9 +202,23 @@ impl Conversation {
             "compaction" => self.compaction = Some(self.key_at("compaction", self.current.moment)),
             // A slash command that a subagent is to run. The call that follows holds its text.
             "subtask" => self.next_is_users_command = true,
+            "file" if part.mime.str().starts_with("image/") => self.image(part, record),
             "step-start" | "patch" | "snapshot" | "file" | "agent" | "retry" => {}
             other => record.unknown = Some(format!("part {other}")),
         }
+    }
+
+    /// In 1.x an image is a row of its own. An empty prompt goes with it, which counts only if the prompt has no text.
+    fn image<'a>(&mut self, part: Data<'a>, record: &mut Record<'a>) {
+        let Current { key, role, ref mut seen, .. } = self.current;
+        let own_key = key.with("image").nth(next(&mut seen.images));
+        let image = Message::new(own_key, Kind::Notice, part.filename.text().unwrap_or_default());
+        let kind = if self.is_subagent { Kind::Task } else { Kind::Prompt };
+        if role == Role::User && kind == Kind::Prompt && seen.texts == 0 {
+            self.asked = Some(key.with(""));
+        }
+        let prompt = Message::new(if role == Role::User { key.nth(0) } else { own_key }, kind, "");
+        record.messages.extend([Message { images: 1, ..image }, prompt]);
     }
 
     fn text<'a>(&mut self, text: Cow<'a, str>) -> Message<'a> {
@@ -219,6 +234,6 @@ impl Conversation {
             Role::Summary => (self.compaction.unwrap_or(key), Kind::Notice),
             Role::Model | Role::UsersCommand => (key, Kind::Reply),
         };
-        Message::new(key.nth(number), kind, text)
+        Message { revises: self.current.seen.images > 0, ..Message::new(key.nth(number), kind, text) }
     }
 }

@@ -54,6 +54,8 @@ pub struct Data<'a> {
     // Parts.
     #[serde(rename = "type")]
     pub kind: Field<'a>,
+    pub mime: Field<'a>,
+    pub filename: Field<'a>,
     pub synthetic: Field<'a>,
     /// Shown to the person, and kept from the model.
     pub ignored: Field<'a>,

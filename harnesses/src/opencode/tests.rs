@@ -230,3 +230,14 @@ fn subagents_forks_commands_and_images_of_2x() {
     assert_eq!(fork.said(), [(Kind::Prompt, ""), (Kind::UserCommand, "! make"), (Kind::ToolResult, "no rule")]);
     assert!(fork.messages[0].1.images == 1 && fork.messages[2].1.failed);
 }
+
+#[test]
+fn a_prompt_with_images_counts_once_whether_or_not_it_has_text() {
+    let image = || part(json!({"type": "file", "mime": "image/png", "filename": "a.png"}));
+    let user = |time| message("user", time, json!({}));
+    let found =
+        read(&[user(1), image(), user(2), image(), part(text("after")), user(3), part(text("before")), image()]);
+    let (shown, prompt) = ((Kind::Notice, "a.png"), |text| (Kind::Prompt, text));
+    assert_eq!(found.said(), [shown, prompt(""), shown, prompt("after"), prompt("before"), shown]);
+    assert_eq!(found.messages.iter().map(|(_, message)| message.images).sum::<u32>(), 3);
+}

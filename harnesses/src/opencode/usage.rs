@@ -48,9 +48,8 @@ impl Meter {
         self.usage(message, tokens(counts.object()?, false))
     }
 
-    /// Zeros stand for a request that is running, failed, or was never made.
     fn usage(&self, key: Key, tokens: Tokens) -> Option<Usage<'static>> {
-        (tokens != Tokens::default()).then(|| Usage { key, model: self.model.clone().into(), tokens })
+        Usage::counted(key, self.model.clone(), tokens)
     }
 }
 

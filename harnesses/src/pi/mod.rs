@@ -59,6 +59,7 @@ impl Harness for Pi {
             Memory::InHome("APPEND_SYSTEM.md"),
             Memory::InProject("AGENTS.md"),
             Memory::InProject("AGENTS.override.md"),
+            Memory::InProject("CLAUDE.md"),
             Memory::InProject(".pi/SYSTEM.md"),
             Memory::InProject(".pi/APPEND_SYSTEM.md"),
         ]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::records::{Block, Body, Counts, Entry, flatten};
 use crate::json::{Blocks, Field, Object};
 use crate::lines::OpenEdits;
-use crate::{Fact, Figure, Key, Kind, LineCount, Message, Parser, Record, Relation, TitleRank, Tokens, Usage};
+use crate::{Fact, Figure, Key, Kind, LineCount, Message, Parser, Record, Relation, TitleRank, Usage};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Session {
@@ -94,13 +94,9 @@ impl Session {
         });
     }
 
-    /// A request that failed, or whose provider gives no counts, has zeros.
     fn usage<'a>(&self, key: Key, model: Field<'a>, counts: Object<Counts>, record: &mut Record<'a>) {
-        if let Some(tokens) =
-            counts.object().map(|counts| counts.tokens()).filter(|tokens| *tokens != Tokens::default())
-        {
-            record.usage.push(Usage { key, model: model.text().unwrap_or_else(|| self.model.clone().into()), tokens });
-        }
+        let model = || model.text().unwrap_or_else(|| self.model.clone().into());
+        record.usage.extend(counts.object().and_then(|counts| Usage::counted(key, model(), counts.tokens())));
     }
 }
 

@@ -83,11 +83,6 @@ impl Counts<'_> {
     pub fn tokens(&self) -> Tokens {
         let [prompt, cached, output, total] =
             [&self.prompt, &self.cached, &self.candidates, &self.total].map(Field::count);
-        Tokens {
-            input: (prompt - cached).max(0),
-            cache_read: cached,
-            output: output.max(total - prompt),
-            ..Tokens::default()
-        }
+        Tokens::of_whole_prompt(prompt, cached, 0, output.max(total - prompt))
     }
 }

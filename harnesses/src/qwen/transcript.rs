@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::records::{Line, Payload};
 use crate::gemini::parts::{self, Function, Part};
 use crate::lines::OpenEdits;
-use crate::{Fact, Key, Kind, Message, Parser, Record, Relation, Start, StateError, TitleRank, Tokens, Usage};
+use crate::{Fact, Key, Kind, Message, Parser, Record, Relation, Start, StateError, TitleRank, Usage};
 
 const HOOK_CONTEXT: &str = "<qwen:user-prompt-submit-context>";
 
@@ -67,8 +67,10 @@ impl Transcript {
                 }
             }
         }
-        let tokens = line.usage_metadata.object().map(|counts| counts.tokens()).filter(|all| *all != Tokens::default());
-        record.usage.extend(tokens.map(|tokens| Usage { key, model: line.model.text().unwrap_or_default(), tokens }));
+        let model = line.model.text().unwrap_or_default();
+        record
+            .usage
+            .extend(line.usage_metadata.object().and_then(|counts| Usage::counted(key, model, counts.tokens())));
     }
 
     fn call<'a>(&mut self, call: Function<'a>, key: Key, record: &mut Record<'a>) {

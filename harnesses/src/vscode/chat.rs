@@ -1,6 +1,6 @@
 //! Reads the slices of a chat.
 //!
-//! No tokens are given: a request counts only its last call of the model, and does not tell the cache apart.
+//! A request has the tokens of only its last call of the model. So a chat in which one made several gives none.
 
 use serde::Deserialize;
 
@@ -18,6 +18,8 @@ pub struct Chat {
     requests: u64,
     turn: Turn,
     time: Option<i64>,
+    model: String,
+    has_several_rounds: bool,
 }
 
 /// A request, or, if it has no message, a request's result.
@@ -26,6 +28,7 @@ pub struct Chat {
 struct Piece<'a> {
     request_id: Field<'a>,
     timestamp: Field<'a>,
+    model_id: Field<'a>,
     message: Object<'a, Typed<'a>>,
     variable_data: Object<'a, Attachments<'a>>,
     slash_command: Field<'a>,
@@ -65,7 +68,15 @@ impl Chat {
         // An edit is recorded by its new text and a range, with no diff and no word of whether it was kept.
         let mut facts = vec![Fact::Unrecorded(Figure::Lines)];
         facts.extend(workspace.map(|hash| Fact::FolderAlias(hash.to_owned())));
-        Chat { is_log, facts, requests: 0, turn: Turn::default(), time: None }
+        Chat {
+            is_log,
+            facts,
+            requests: 0,
+            turn: Turn::default(),
+            time: None,
+            model: String::new(),
+            has_several_rounds: false,
+        }
     }
 
     fn request<'a>(&mut self, request: Piece<'a>, record: &mut Record<'a>) {
@@ -75,6 +86,7 @@ impl Chat {
         self.requests += 1;
         self.time = request.timestamp.number().or(self.time);
         self.turn = Turn::new(key);
+        self.model = request.model_id.string().unwrap_or_default();
         let kind = if request.confirmation.is_present() || request.is_system_initiated.is_true() {
             Kind::Notice
         } else if request.slash_command.is_present() && typed.starts_with('/') {
@@ -90,18 +102,25 @@ impl Chat {
         }
     }
 
-    fn result<'a>(&mut self, result: Piece<'a>) -> Vec<Message<'a>> {
-        let Some(failure) = result.error_details.object() else {
-            return rounds::read(result.metadata.object().unwrap_or_default(), &mut self.turn);
-        };
-        let notice = self.turn.said(Kind::Notice, failure.message.text().unwrap_or_default());
-        Vec::from_iter(notice.map(|notice| Message { failed: true, ..notice }))
+    fn result<'a>(&mut self, result: Piece<'a>, record: &mut Record<'a>) {
+        let metadata = result.metadata.object().unwrap_or_default();
+        record.usage.extend(metadata.usage(self.turn.key(), &self.model).filter(|_| !self.has_several_rounds));
+        match result.error_details.object() {
+            Some(failure) => {
+                let notice = self.turn.said(Kind::Notice, failure.message.text().unwrap_or_default());
+                record.messages.extend(notice.map(|notice| Message { failed: true, ..notice }));
+            }
+            None => record.messages = rounds::read(metadata, &mut self.turn),
+        }
     }
 }
 
 impl Parser for Chat {
     fn split<'a>(&mut self, file: &'a str) -> Result<Vec<&'a str>, serde_json::Error> {
-        Ok(if self.is_log { Replay::of_log(file) } else { Replay::of_document(file)? }.slices())
+        let replay = if self.is_log { Replay::of_log(file) } else { Replay::of_document(file)? };
+        let (slices, has_several_rounds) = replay.slices();
+        self.has_several_rounds = has_several_rounds;
+        Ok(slices)
     }
 
     fn parse<'a>(&mut self, raw: &'a str) -> Result<Record<'a>, serde_json::Error> {
@@ -111,7 +130,7 @@ impl Parser for Chat {
         } else {
             match serde_json::from_str::<Object<Piece>>(raw)? {
                 Field::Object(request) if request.message.is_present() => self.request(request, &mut record),
-                Field::Object(result) => record.messages = self.result(result),
+                Field::Object(result) => self.result(result, &mut record),
                 Field::Number(created) => self.time = Some(created as i64),
                 title => record.facts.extend(title.string().map(|title| Fact::Title(TitleRank::Chosen, title))),
             }

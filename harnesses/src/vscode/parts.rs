@@ -25,11 +25,22 @@ struct Part<'a> {
     from_sub_agent: Field<'a>,
 }
 
+impl Part<'_> {
+    /// Not every release names it.
+    fn kind(&self) -> &str {
+        match self.kind.str() {
+            "" if self.tool_id.is_present() => "toolInvocationSerialized",
+            "" if self.inline_reference.0.is_present() => "inlineReference",
+            kind => kind,
+        }
+    }
+}
+
 pub fn read(list: &str, turn: &mut Turn) -> Result<Vec<Message<'static>>, serde_json::Error> {
     let (mut messages, mut reply) = (Vec::new(), String::new());
     for part in serde_json::from_str::<Blocks<Part>>(list)?.objects() {
         let is_own = !part.sub_agent_invocation_id.is_present() && !part.from_sub_agent.is_true();
-        let others = match part.kind.str() {
+        let others = match part.kind() {
             "toolInvocationSerialized" if is_own => tool(&part, turn),
             "thinking" => Vec::from_iter(turn.said(Kind::Thinking, part.value.readable())),
             kind => {
@@ -65,13 +76,13 @@ fn tool(part: &Part, turn: &mut Turn) -> Vec<Message<'static>> {
     let call = turn.call(part.tool_id.str(), part.tool_call_id.str(), text);
     let output = inner("terminalCommandOutput", "text").or(details.get("output")).map(|output| match &output.0 {
         Field::List(items) => {
-            let texts = items.iter().filter(|item| item.get("isText").is_some_and(|flag| flag.0.is_true()));
+            let texts = items.iter().filter(|item| item.is_true("isText"));
             texts.map(|item| item.str("value")).collect::<Vec<_>>().join("\n")
         }
         text => text.str().to_owned(),
     });
-    let exit_code = inner("terminalCommandState", "exitCode").and_then(|code| code.0.number());
-    let failed = exit_code.is_some_and(|code| code != 0) || details.get("isError").is_some_and(|flag| flag.0.is_true());
+    let failed =
+        terminal.get("terminalCommandState").is_some_and(Arguments::exited_badly) || details.is_true("isError");
     let result = output.map(|output| Message { failed, ..result_of(&call, output.into()) });
     std::iter::once(call).chain(result).collect()
 }

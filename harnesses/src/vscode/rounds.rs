@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use super::turn::{Turn, result_of};
 use crate::json::{self, Arguments, Blocks, Field, Members, Object};
-use crate::{Kind, Message};
+use crate::{Key, Kind, Message, Tokens, Usage};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
@@ -13,6 +13,9 @@ pub struct Metadata<'a> {
     tool_call_rounds: Blocks<'a, Round<'a>>,
     /// Each is parsed alone, as one can be nested more deeply than the parser allows.
     tool_call_results: Object<'a, Members<'a, &'a RawValue>>,
+    prompt_tokens: Field<'a>,
+    output_tokens: Field<'a>,
+    resolved_model: Field<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -66,24 +69,53 @@ struct Outline<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct RoundsOutline<'a> {
-    tool_call_rounds: Field<'a>,
+    tool_call_rounds: Blocks<'a, RoundOutline<'a>>,
 }
 
-/// Whether a result has rounds, and they are complete. A request that failed or was cancelled lacks its last.
-pub fn tell_the_answer(result: &str) -> bool {
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct RoundOutline<'a> {
+    response: Field<'a>,
+}
+
+/// What a result's rounds can be used for.
+#[derive(Default)]
+pub struct Survey {
+    /// They have the replies, and are complete. A request that failed or was cancelled lacks its last.
+    pub tell_the_answer: bool,
+    pub count: usize,
+}
+
+pub fn survey(result: &str) -> Survey {
     let Outline { metadata, error_details } = serde_json::from_str(result).unwrap_or_default();
-    error_details.object().is_none() && metadata.object().is_some_and(|found| !found.tool_call_rounds.list().is_empty())
+    let rounds: Vec<_> = metadata.object().unwrap_or_default().tool_call_rounds.objects().collect();
+    let has_replies = rounds.iter().any(|round| round.response.is_present());
+    Survey { tell_the_answer: has_replies && error_details.object().is_none(), count: rounds.len() }
+}
+
+impl Metadata<'_> {
+    /// Of the last round. The cache is not told apart from other input.
+    pub fn usage(&self, key: Key, asked_model: &str) -> Option<Usage<'static>> {
+        let model = Some(self.resolved_model.str()).filter(|model| !model.is_empty()).unwrap_or(asked_model);
+        Usage::counted(
+            key,
+            model.to_owned(),
+            Tokens::of_whole_prompt(self.prompt_tokens.count(), 0, 0, self.output_tokens.count()),
+        )
+    }
 }
 
 pub fn read<'a>(metadata: Metadata<'a>, turn: &mut Turn) -> Vec<Message<'a>> {
     let outputs = metadata.tool_call_results.object().map_or(Vec::new(), |outputs| outputs.0);
-    let mut messages = Vec::new();
-    for round in metadata.tool_call_rounds.objects() {
+    let (rounds, mut messages): (Vec<_>, _) = (metadata.tool_call_rounds.objects().collect(), Vec::new());
+    if !rounds.iter().any(|round| round.response.is_present()) {
+        return messages;
+    }
+    for round in rounds {
         messages.extend(turn.said(Kind::Thinking, round.thinking.object().unwrap_or_default().text.readable()));
         messages.extend(turn.said(Kind::Reply, round.response.text().unwrap_or_default()));
         for Call { id, name, arguments } in round.tool_calls.objects() {
-            let parsed = serde_json::from_str::<Arguments>(arguments.str());
-            let text = parsed.map_or_else(|_| arguments.str().to_owned(), |parsed| parsed.readable());
+            let text = Arguments::written(arguments.str()).readable();
             let call = turn.call(name.str(), id.str(), text);
             let output = outputs.iter().find(|(other, _)| other.str() == id.str());
             let result = output.map(|(_, output)| result(&call, output));

@@ -154,3 +154,23 @@ fn a_log_is_replayed_and_keeps_rewound_requests() {
     assert_eq!(read.said(), expected);
     assert!(read.facts.contains(&Fact::Title(TitleRank::Chosen, "Jam".into())));
 }
+
+#[test]
+fn parts_need_no_kind_and_rounds_without_replies_only_repeat_them() {
+    let parts = json!([{"toolId": "read", "toolCallId": "c"}, {"value": "See "}, {"inlineReference": {"path": "/a"}}]);
+    let mut request = request("a", "Why?", parts);
+    request["result"] = json!({"metadata": {"toolCallRounds": [{"toolCalls": [{"id": "c", "name": "read"}]}]}});
+    assert_eq!(document(&[request]).said(), [(Kind::Prompt, "Why?"), (Kind::ToolCall, ""), (Kind::Reply, "See `/a`")]);
+}
+
+#[test]
+fn tokens_count_unless_a_request_called_the_model_several_times() {
+    let [mut resolved, mut plain, mut long] = ["a", "b", "c"].map(|id| request(id, "Go", json!([])));
+    resolved["result"] = json!({"metadata": {"promptTokens": 900, "outputTokens": 9, "resolvedModel": "real"}});
+    (plain["result"], plain["modelId"]) = (json!({"metadata": {"promptTokens": 7, "outputTokens": 1}}), "asked".into());
+    long["result"] = rounds();
+    let read = document(&[resolved.clone(), plain]);
+    let usage: Vec<_> = read.usage.iter().map(|(_, model, it)| (&**model, it.input, it.output)).collect();
+    assert_eq!(usage, [("real", 900, 9), ("asked", 7, 1)]);
+    assert!(document(&[resolved, long]).usage.is_empty());
+}

@@ -17,6 +17,10 @@ impl Turn {
         Turn { request, ..Turn::default() }
     }
 
+    pub fn key(&self) -> Key {
+        self.request
+    }
+
     pub fn said<'a>(&mut self, kind: Kind, text: impl Into<Cow<'a, str>>) -> Option<Message<'a>> {
         Some(text.into()).filter(|text| !text.trim().is_empty()).map(|text| self.next(kind, text))
     }

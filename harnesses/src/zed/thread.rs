@@ -42,7 +42,7 @@ impl Thread {
         record.facts.extend(row.parent_id.string().map(|parent| Fact::Parent(Relation::Subagent, parent)));
 
         // `request_token_usage` holds only the last request of each turn. Some releases leave the total empty.
-        let count = |name| data.cumulative_token_usage.get(name).map_or(0, |count| count.0.count());
+        let count = |name| data.cumulative_token_usage.count(name);
         let tokens = Tokens {
             input: count("input_tokens"),
             cache_read: count("cache_read_input_tokens"),
@@ -50,8 +50,7 @@ impl Thread {
             cache_write_1h: 0,
             output: count("output_tokens"),
         };
-        let usage = Usage { key: Key::of(row.id.str()), model: data.model.str("model").to_owned().into(), tokens };
-        record.usage.extend((tokens != Tokens::default()).then_some(usage));
+        record.usage.extend(Usage::counted(Key::of(row.id.str()), data.model.str("model").to_owned(), tokens));
     }
 
     fn message<'a>(&mut self, mut data: Data<'a>, messages: &mut Vec<Message<'a>>) {

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Chat, Records, SECRET, Sample, put};
 
-const RECORDS: Records = Records { cwd: false, tool_calls: false, tool_output: false, lines: false, tokens: false };
+const RECORDS: Records = Records { cwd: false, tool_calls: true, tool_output: false, lines: false, tokens: false };
 const RUN_STARTS: &str = "\n# aider chat started at ";
 
 pub const SAMPLES: &[Sample] = &[Sample { source: "aider", form: "history", write, records: RECORDS }];
@@ -18,7 +18,7 @@ fn write(home: &Path, chat: &Chat) -> PathBuf {
     for turn in &chat.turns {
         let prompt = turn.prompt.replace('\n', "  \n#### ");
         run += &format!("\n#### {prompt}  \n\n{}\n\n> Tokens: 1.1k sent, 50 received.  \n", turn.reply);
-        run += "> Applied edit to notes.txt  \n";
+        run += &format!("> Applied edit to notes.txt  \n> Applied edit to {}.sh  \n", turn.command);
     }
 
     let path = project.join(".aider.chat.history.md");

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Chat, NEW_TEXT, OLD_TEXT, Records, SECRET, Sample, TOKENS, Turn, app_data, put};
 
-const OF_TASK: Records = Records { tool_calls: false, lines: false, ..Records::ALL };
+const OF_TASK: Records = Records { lines: false, ..Records::ALL };
 
 pub const SAMPLES: &[Sample] = &[
     Sample { source: "cline", form: "session of the CLI", write: session, records: Records::ALL },

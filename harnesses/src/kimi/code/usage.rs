@@ -3,14 +3,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::tokens::SavedTokens;
 use crate::{Key, Tokens, Usage};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Meter {
     requested: Option<String>,
     is_in_step: bool,
-    /// A request that waits for the end of its step, with the alias. `Tokens` skips a field and so cannot be saved.
-    waiting: Option<(Key, String, [i64; 4])>,
+    /// A request that waits for the end of its step, with the alias.
+    waiting: Option<(Key, String, SavedTokens)>,
 }
 
 impl Meter {
@@ -21,8 +22,7 @@ impl Meter {
     /// Returns the requests whose model is now settled.
     pub fn record(&mut self, key: Key, alias: &str, tokens: Tokens) -> Vec<Usage<'static>> {
         let earlier = self.settle(None);
-        self.waiting =
-            Some((key, alias.to_owned(), [tokens.input, tokens.cache_read, tokens.cache_write, tokens.output]));
+        self.waiting = Some((key, alias.to_owned(), SavedTokens(tokens)));
         let requested = self.requested.take();
         let is_settled = requested.is_some() || !self.is_in_step;
         earlier.into_iter().chain(is_settled.then(|| self.settle(requested)).flatten()).collect()
@@ -35,8 +35,7 @@ impl Meter {
     }
 
     fn settle(&mut self, model: Option<String>) -> Option<Usage<'static>> {
-        let (key, alias, [input, cache_read, cache_write, output]) = self.waiting.take()?;
-        let tokens = Tokens { input, cache_read, cache_write, cache_write_1h: 0, output };
+        let (key, alias, SavedTokens(tokens)) = self.waiting.take()?;
         Some(Usage { key, model: model.unwrap_or(alias).into(), tokens })
     }
 }

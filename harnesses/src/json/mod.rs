@@ -1,11 +1,16 @@
 //! Forgiving JSON fields. Agents reuse a field name with another shape, and that must not cost the record.
 
+mod arguments;
+
 use std::borrow::Cow;
-use std::fmt::{self, Write};
+use std::fmt;
 use std::marker::PhantomData;
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserialize, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+pub use arguments::Arguments;
 
 /// A count above this is damage, and would overflow the sums.
 const LARGEST_COUNT: f64 = 1e12;
@@ -175,61 +180,14 @@ impl<'de: 'a, 'a, V: Deserialize<'de>> Deserialize<'de> for Members<'a, V> {
     }
 }
 
-/// A tool's arguments, whose shape only the tool knows.
-#[derive(Default, serde::Deserialize)]
-#[serde(transparent)]
-pub struct Arguments<'a>(#[serde(borrow)] pub Field<'a, Arguments<'a>, Members<'a, Arguments<'a>>>);
-
-/// Arguments that speak for themselves. Printing their names would put the same few words in every session.
-const UNLABELLED: [&str; 7] = ["command", "cmd", "file_path", "path", "content", "prompt", "input"];
-
-impl<'a> Arguments<'a> {
-    pub fn get(&self, name: &str) -> Option<&Arguments<'a>> {
-        let Field::Object(members) = &self.0 else { return None };
-        members.0.iter().find(|(key, _)| key.str() == name).map(|(_, value)| value)
+/// The items of a document's `messages`, unparsed.
+pub fn messages_of(document: &str) -> Result<impl Iterator<Item = &str>, serde_json::Error> {
+    #[derive(serde::Deserialize)]
+    struct Document<'a> {
+        #[serde(default, borrow)]
+        messages: Field<'a, &'a RawValue>,
     }
-
-    pub fn str(&self, name: &str) -> &str {
-        self.get(name).map_or("", |value| value.0.str())
-    }
-
-    pub fn items(&self) -> &[Arguments<'a>] {
-        match &self.0 {
-            Field::List(items) => items,
-            _ => &[],
-        }
-    }
-
-    /// The arguments as a person would read them: one a line, with no quoting or escapes.
-    pub fn readable(&self) -> String {
-        let mut text = String::new();
-        self.write(&mut text).expect("a string accepts every write");
-        text
-    }
-
-    fn write(&self, out: &mut String) -> fmt::Result {
-        match &self.0 {
-            Field::Absent => Ok(()),
-            Field::Flag(flag) => write!(out, "{flag}"),
-            Field::Number(number) => write!(out, "{number}"),
-            Field::Text(text) => out.write_str(text),
-            Field::List(items) => items.iter().enumerate().try_for_each(|(index, item)| {
-                if index > 0 {
-                    out.push(if matches!(item.0, Field::Object(_)) { '\n' } else { ' ' });
-                }
-                item.write(out)
-            }),
-            Field::Object(members) => members.0.iter().enumerate().try_for_each(|(index, (name, value))| {
-                if index > 0 {
-                    out.push('\n');
-                }
-                if !UNLABELLED.contains(&name.str()) {
-                    write!(out, "{}: ", name.str())?;
-                }
-                value.write(out)
-            }),
-        }
-    }
+    Ok(serde_json::from_str::<Document>(document)?.messages.list().into_iter().map(RawValue::get))
 }
 
 /// Joins texts with line breaks, without copying when there is only one.

@@ -1,4 +1,4 @@
-//! A conversation's documents and logs, and the two files that tie conversations to folders.
+//! The two files that tie conversations to folders.
 
 use std::collections::HashMap;
 
@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::json::{Field, Members};
-use crate::{Fact, Figure, Key, Kind, Message, Parser, Record, SessionName};
+use crate::{Fact, Key, Parser, Record, SessionName};
 
 /// How near in time a prompt's line in the history is taken to be to its step in the transcript.
 const WINDOW_MS: i64 = 10_000;
@@ -16,26 +16,6 @@ const SLACK_MS: i64 = 2000;
 /// The history has no id for a conversation's first prompt, so that is matched by its text and time.
 pub fn alias_of_opening(prompt: &str, time: i64) -> String {
     format!("{:016x}", Key::of(prompt.trim()).nth((time / WINDOW_MS) as u64).0)
-}
-
-/// Each with the file's name.
-pub enum Attachment {
-    /// A plan or a walkthrough. Of an encrypted conversation, these are all that can be read.
-    Document(String),
-    /// The output of a command that ran on in the background.
-    TaskLog(String),
-}
-
-impl Parser for Attachment {
-    fn parse<'a>(&mut self, raw: &'a str) -> Result<Record<'a>, serde_json::Error> {
-        let (name, facts) = match self {
-            Attachment::Document(name) => (name, [Figure::ToolCalls, Figure::Lines].map(Fact::Unrecorded).into()),
-            Attachment::TaskLog(name) => (name, Vec::new()),
-        };
-        let tool = Some(format!("saved as {name}").into());
-        let message = Message { tool, ..Message::new(Key::of("attachment").with(name), Kind::ToolResult, raw) };
-        Ok(Record { messages: vec![message], facts, ..Record::default() })
-    }
 }
 
 pub struct History;

@@ -1,5 +1,7 @@
 //! Reads made-up records as an import would, for the parsers' tests.
 
+mod mutation;
+
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -30,7 +32,9 @@ pub fn read_stored(harness: &dyn Harness, home: &Path, relative: &str, id: &str)
 }
 
 /// Saves and restores the parser between records, and checks that each message also decodes from its record alone.
+/// Damaged copies of the file must pass that check too.
 pub fn read_file(harness: &dyn Harness, relative: &str, text: &str) -> Read {
+    mutation::check(harness, relative, text);
     let (mut all, mut places) = (Read::default(), HashMap::new());
     let mut parser = harness.parser(relative, None).unwrap();
     let layout = harness.describe(relative).unwrap().layout;
