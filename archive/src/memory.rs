@@ -78,7 +78,8 @@ impl Writer {
 
 /// `None` if it gave way to other work.
 fn find(db: &Connection, homes: &[Home], control: &dyn Control) -> Result<Option<BTreeMap<PathBuf, MemoryFile>>> {
-    let mut search = MemorySearch::default();
+    let may_enter = |folder: &Path| control.may_enter(folder);
+    let mut search = MemorySearch::new(&may_enter);
     homes.iter().filter(|home| control.may_enter(&home.dir)).for_each(|home| search.in_home(home));
     let is_followed = |harness: &&dyn Harness| {
         harness.file_in_projects().is_some() || homes.iter().any(|home| home.harness.name() == harness.name())

@@ -46,12 +46,16 @@ pub struct MemoryFile {
 }
 
 /// Gathers memory files by their paths. The first owner that is found for a file stands.
-#[derive(Default)]
-pub struct MemorySearch {
+pub struct MemorySearch<'a> {
+    may_enter: &'a dyn Fn(&Path) -> bool,
     pub found: BTreeMap<PathBuf, MemoryFile>,
 }
 
-impl MemorySearch {
+impl<'a> MemorySearch<'a> {
+    pub fn new(may_enter: &'a dyn Fn(&Path) -> bool) -> MemorySearch<'a> {
+        MemorySearch { may_enter, found: BTreeMap::new() }
+    }
+
     pub fn in_home(&mut self, home: &Home) {
         for memory in home.harness.memories() {
             let (base, files) = match *memory {
@@ -82,6 +86,10 @@ impl MemorySearch {
     }
 
     fn add(&mut self, harness: &dyn Harness, base: &Path, files: &str, owner: Owner) {
+        // A pattern can lead into a protected folder, such as Documents.
+        if files.contains('/') && !(self.may_enter)(&base.join(files)) {
+            return;
+        }
         let is_excepted = |path: &Path| {
             harness.memories().iter().any(|memory| matches!(memory, Memory::Except(name) if path.ends_with(name)))
         };

@@ -217,11 +217,13 @@ pub enum Fact {
     },
 }
 
-/// The numbers are bits that the catalogue stores. Tokens are unknown wherever a model replied and no usage is recorded.
+/// The numbers are bits that the catalogue stores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Figure {
     ToolCalls = 1,
     Lines = 2,
+    /// Needed only where some usage is recorded and the rest is not.
+    Tokens = 4,
 }
 
 /// Where a session began.

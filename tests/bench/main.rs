@@ -77,13 +77,15 @@ enum Part {
     Append,
     /// 10,000 appends against one import of the result
     ManyAppends,
+    /// 1,000 rewrites of a file or a row against one import of the result
+    Rewrites,
     /// What can be found while 500 MB are still being imported
     FirstImport,
 }
 
 type Measurement = fn(&Bench) -> Result<()>;
 
-const MEASUREMENTS: [(Part, Measurement); 10] = [
+const MEASUREMENTS: [(Part, Measurement); 11] = [
     (Part::Comparison, comparison::run),
     (Part::Databases, databases::run),
     (Part::LargeHome, growth::large_home),
@@ -93,6 +95,7 @@ const MEASUREMENTS: [(Part, Measurement); 10] = [
     (Part::RepeatedImages, growth::repeated_images),
     (Part::Append, growth::append),
     (Part::ManyAppends, growth::many_appends),
+    (Part::Rewrites, growth::rewrites),
     (Part::FirstImport, growth::first_import),
 ];
 

@@ -172,7 +172,19 @@ impl OpenFile {
             _ => Ok(std::iter::once(0..self.buffer.len()).collect()),
         };
         match records {
-            Ok(records) => records.into_iter().for_each(|record| self.parse(record, batch, hand)),
+            Ok(records) => {
+                let mut counted = 0;
+                for record in records {
+                    // For the line numbers of problems. Records mostly come in order.
+                    if record.start < counted {
+                        (counted, self.row.checkpoint.lines) = (0, 0);
+                    }
+                    self.row.checkpoint.lines +=
+                        memchr::memchr_iter(b'\n', &self.buffer[counted..record.start]).count() as u64;
+                    counted = record.start;
+                    self.parse(record, batch, hand);
+                }
+            }
             Err(damage) => batch.damage.push((1, damage.to_string())),
         }
         self.buffer.len()

@@ -44,7 +44,7 @@ pub struct Session {
     pub tool_calls: Option<u64>,
     pub lines_added: Option<u64>,
     pub lines_removed: Option<u64>,
-    /// `None` when the model replied but the agent recorded no usage.
+    /// `None` when the model replied but the agent did not record the usage.
     pub tokens: Option<Tokens>,
 }
 
@@ -170,14 +170,14 @@ impl Archive {
                  {UNRECORDED}
              {FROM} WHERE s.listed {rest}"
         );
-        let mut sessions = self.db.all(&sql, params, read)?;
+        let mut sessions = self.db.all(&sql, params, |row| Ok((read(row)?, row.get::<_, u8>(19)?)))?;
         let sql = format!("SELECT {TOKEN_COLUMNS} FROM session_tokens WHERE session = ? AND requests > 0");
-        for session in &mut sessions {
+        for (session, _) in sessions.iter_mut().filter(|(_, unrecorded)| unrecorded & Figure::Tokens as u8 == 0) {
             for tokens in self.db.all(&sql, [session.row], |row| tokens_at(row, 0))? {
                 *session.tokens.get_or_insert_default() += tokens;
             }
         }
-        Ok(sessions)
+        Ok(sessions.into_iter().map(|(session, _)| session).collect())
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod appends;
 mod first_import;
+mod rewrites;
 mod shapes;
 mod sizes;
 
@@ -10,6 +11,7 @@ use hansard_tests::{Sandbox, Transcript};
 
 pub use self::appends::{append, many_appends};
 pub use self::first_import::first_import;
+pub use self::rewrites::rewrites;
 pub use self::shapes::{long_line, repeated_images};
 pub use self::sizes::{huge_file, large_home, many_sessions};
 use crate::subject::Subject;
