@@ -2,6 +2,10 @@
 
 use std::path::PathBuf;
 
+use serde::Deserialize;
+
+use crate::json::Field;
+
 /// The editors that are built on VS Code and run its extensions.
 const EDITORS: [&str; 5] = ["Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf"];
 
@@ -41,4 +45,19 @@ pub fn in_editors(path: &str) -> impl Iterator<Item = PathBuf> {
 pub fn folder_of_uri(uri: &str) -> Option<String> {
     let (_, rest) = uri.split_once("://")?;
     Some(percent_encoding::percent_decode_str(&rest[rest.find('/')?..]).decode_utf8_lossy().into_owned())
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Workspace<'a> {
+    folder: Field<'a>,
+    /// The file that lists a window's several folders. Until it is saved, it is in the editor's own data.
+    workspace: Field<'a>,
+}
+
+/// The folder that an editor's `workspace.json` names. A workspace of several is taken to be where its file was saved.
+pub fn folder_in_workspace(json: &str) -> Result<Option<String>, serde_json::Error> {
+    let Workspace { folder, workspace } = serde_json::from_str(json.trim_start_matches('\u{feff}'))?;
+    let saved_in = || workspace.str().strip_suffix(".code-workspace")?.rsplit_once('/');
+    Ok(folder_of_uri(folder.str()).or_else(|| folder_of_uri(saved_in()?.0)))
 }

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::editor::Composer;
 use crate::StoreError;
 use crate::json::{Blocks, Field};
-use crate::places::folder_of_uri;
+use crate::places::folder_in_workspace;
 use crate::store::Opened;
 
 /// By the path of the editor's database.
@@ -33,13 +33,6 @@ struct Lists {
 struct List<'a> {
     all_composers: Blocks<'a, Composer<'a>>,
     selected_composer_ids: Field<'a, Field<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Workspace<'a> {
-    folder: Field<'a>,
-    workspace: Field<'a>,
 }
 
 pub fn forget(store: &Opened) {
@@ -102,12 +95,8 @@ fn workspaces(store: &Opened) -> Vec<PathBuf> {
     workspaces
 }
 
-/// A workspace of several folders is taken to be where its file was saved.
 fn folder_in(workspace: &Path) -> Option<String> {
-    let json = fs::read_to_string(workspace.join("workspace.json")).ok()?;
-    let found: Workspace = serde_json::from_str(json.trim_start_matches('\u{feff}')).ok()?;
-    let saved_in = || found.workspace.str().strip_suffix(".code-workspace")?.rsplit_once('/');
-    folder_of_uri(found.folder.str()).or_else(|| folder_of_uri(saved_in()?.0))
+    folder_in_workspace(&fs::read_to_string(workspace.join("workspace.json")).ok()?).ok()?
 }
 
 fn item(store: &Opened, key: &str) -> Result<Vec<u8>, StoreError> {
