@@ -120,7 +120,7 @@ impl Events {
             }
             "tool.execution_complete" => record.messages.push(result(data, key)),
             "session.usage_record" => record.usage.extend(self.state.meter.record(key, data)),
-            "session.shutdown" => record.usage.extend(self.state.meter.shutdown(key, data)),
+            "session.shutdown" => self.state.meter.shutdown(key, data, record),
             "session.compaction_complete" => {
                 record.messages.extend(notice(data.summary_content));
                 record.usage.extend(usage::of_request(key, data.compaction_tokens_used));

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::Copilot;
 use crate::Kind::*;
 use crate::testing::{Read, read, read_file};
-use crate::{Fact, Harness, Relation, SessionName, Start, TitleRank, Tokens};
+use crate::{Fact, Figure, Harness, Relation, SessionName, Start, TitleRank, Tokens};
 
 const EVENTS: &str = "session-state/one/events.jsonl";
 
@@ -83,6 +83,8 @@ fn older_totals_count_once_whether_or_not_they_carry_across_a_resume() {
     assert_usage(&session(vec![reply(1), shutdown(1), reply(2), shutdown(3), shutdown(3)]), &[1, 2]);
     assert_usage(&session(vec![reply(1), shutdown(1), reply(2), shutdown(2)]), &[1, 2]);
     assert_usage(&session(vec![reply(1)]), &[]);
+    let is_partial = |events| session(events).facts.contains(&Fact::Unrecorded(Figure::Tokens));
+    assert!(is_partial(vec![reply(1), reply(2), shutdown(2)]) && !is_partial(vec![reply(1), reply(2), shutdown(3)]));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::records::{Counts, Data};
 use crate::json::Object;
 use crate::tokens::SavedTokens;
-use crate::{Key, Usage};
+use crate::{Fact, Figure, Key, Record, Usage};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Meter {
@@ -33,26 +33,29 @@ impl Meter {
     }
 
     /// What was used since the last shutdown.
-    pub fn shutdown<'a>(&mut self, key: Key, data: Data<'a>) -> Vec<Usage<'a>> {
+    pub fn shutdown<'a>(&mut self, key: Key, data: Data<'a>, record: &mut Record<'a>) {
         let metrics = data.model_metrics.object().filter(|_| !self.has_records).map_or(Vec::new(), |all| all.0);
         let counted = metrics
             .into_iter()
             .filter_map(|(model, metrics)| Some((model.text()?, metrics.object()?.usage.object()?.tokens())));
         let now: Vec<_> = counted.collect();
         if now.is_empty() {
-            return Vec::new();
+            return;
         }
         let totals = now.iter().map(|(model, counts)| (Key::of(model), SavedTokens(*counts))).collect();
         let mut before = std::mem::replace(&mut self.totals, totals);
         // Totals that are too small to cover both the earlier ones and the replies since began again on resuming.
         let output = |totals: &[(Key, SavedTokens)]| totals.iter().map(|(_, saved)| saved.0.output).sum::<i64>();
-        if output(&self.totals) - output(&before) < std::mem::take(&mut self.output_since) {
+        let replied = std::mem::take(&mut self.output_since);
+        if output(&self.totals) - output(&before) < replied {
             before.clear();
         }
+        // If they do not even cover the replies, a run ended without a shutdown and took its totals with it.
+        record.facts.extend((output(&self.totals) < replied).then_some(Fact::Unrecorded(Figure::Tokens)));
         let used = now.into_iter().filter_map(|(model, counts)| {
             let earlier = before.iter().find(|(known, _)| *known == Key::of(&model)).map(|(_, then)| then.0);
             Usage::counted(key.with(&model), model, counts.since(earlier.unwrap_or_default()))
         });
-        used.collect()
+        record.usage.extend(used);
     }
 }

@@ -114,5 +114,6 @@ pub struct Counts<'a> {
     pub output_tokens: Field<'a>,
     pub cached_read_tokens: Field<'a>,
     pub cache_creation_tokens: Field<'a>,
+    pub usage_is_incomplete: Field<'a>,
     pub model_usage: Object<'a, Members<'a, Object<'a, Counts<'a>>>>,
 }

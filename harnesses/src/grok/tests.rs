@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::Grok;
 use crate::testing::{Read, read, read_file};
-use crate::{Fact, Harness, Key, Kind, Relation, Start, TitleRank, Tokens};
+use crate::{Fact, Figure, Harness, Key, Kind, Relation, Start, TitleRank, Tokens};
 
 const UPDATES: &str = "sessions/%2Fsrc%2Fjam%20jar/s1/updates.jsonl";
 const HISTORY: &str = "sessions/%2Fsrc%2Fjam%20jar/s1/chat_history.jsonl";
@@ -126,6 +126,16 @@ fn tokens_come_from_the_models_or_the_totals_but_not_both() {
     let usage: Vec<_> = read.usage.iter().map(|(_, model, tokens)| (&**model, *tokens)).collect();
     let tokens = |input| Tokens { input, cache_read: 70, cache_write: 20, cache_write_1h: 0, output: 9 };
     assert_eq!(usage, [("grok-a", tokens(5)), ("m1", tokens(10)), ("m2", tokens(110))]);
+}
+
+#[test]
+fn a_turn_whose_usage_is_incomplete_makes_the_tokens_unknown() {
+    for is_incomplete in [false, true] {
+        let mut end = turn_end(95);
+        end["usage"]["usageIsIncomplete"] = is_incomplete.into();
+        let read = read_updates(&[user(0, "go"), end]);
+        assert_eq!(read.facts.contains(&Fact::Unrecorded(Figure::Tokens)), is_incomplete);
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::mem::take;
 
 use super::records::{Counts, Event, Update};
-use crate::{Fact, Key, Record, Tokens, Usage};
+use crate::{Fact, Figure, Key, Record, Tokens, Usage};
 
 #[derive(Default)]
 pub struct Meter {
@@ -46,6 +46,7 @@ impl Meter {
         let key = session.filter(|session| event.is_of_subagent() && self.seen.insert(*session)).unwrap_or(key);
 
         let Some(mut totals) = event.update.usage.object() else { return };
+        record.facts.extend(totals.usage_is_incomplete.is_true().then_some(Fact::Unrecorded(Figure::Tokens)));
         let rows = take(&mut totals.model_usage).object().map_or(Vec::new(), |rows| rows.0);
         let mut rows: Vec<_> =
             rows.into_iter().filter_map(|(model, counts)| Some((model.string()?, counts.object()?))).collect();

@@ -1,6 +1,6 @@
 //! Reads the slices of a chat.
 //!
-//! A request has the tokens of only its last call of the model. So a chat in which one made several gives none.
+//! A request has the tokens of only its last call of the model. So a chat in which one made several has no known sum.
 
 use serde::Deserialize;
 
@@ -19,7 +19,6 @@ pub struct Chat {
     turn: Turn,
     time: Option<i64>,
     model: String,
-    has_several_rounds: bool,
 }
 
 /// A request, or, if it has no message, a request's result.
@@ -68,15 +67,7 @@ impl Chat {
         // An edit is recorded by its new text and a range, with no diff and no word of whether it was kept.
         let mut facts = vec![Fact::Unrecorded(Figure::Lines)];
         facts.extend(workspace.map(|hash| Fact::FolderAlias(hash.to_owned())));
-        Chat {
-            is_log,
-            facts,
-            requests: 0,
-            turn: Turn::default(),
-            time: None,
-            model: String::new(),
-            has_several_rounds: false,
-        }
+        Chat { is_log, facts, requests: 0, turn: Turn::default(), time: None, model: String::new() }
     }
 
     fn request<'a>(&mut self, request: Piece<'a>, record: &mut Record<'a>) {
@@ -104,7 +95,8 @@ impl Chat {
 
     fn result<'a>(&mut self, result: Piece<'a>, record: &mut Record<'a>) {
         let metadata = result.metadata.object().unwrap_or_default();
-        record.usage.extend(metadata.usage(self.turn.key(), &self.model).filter(|_| !self.has_several_rounds));
+        record.usage.extend(metadata.usage(self.turn.key(), &self.model));
+        record.facts.extend((metadata.rounds() > record.usage.len()).then_some(Fact::Unrecorded(Figure::Tokens)));
         match result.error_details.object() {
             Some(failure) => {
                 let notice = self.turn.said(Kind::Notice, failure.message.text().unwrap_or_default());
@@ -118,9 +110,7 @@ impl Chat {
 impl Parser for Chat {
     fn split<'a>(&mut self, file: &'a str) -> Result<Vec<&'a str>, serde_json::Error> {
         let replay = if self.is_log { Replay::of_log(file) } else { Replay::of_document(file)? };
-        let (slices, has_several_rounds) = replay.slices();
-        self.has_several_rounds = has_several_rounds;
-        Ok(slices)
+        Ok(replay.slices())
     }
 
     fn parse<'a>(&mut self, raw: &'a str) -> Result<Record<'a>, serde_json::Error> {

@@ -70,19 +70,16 @@ impl<'a> Replay<'a> {
     }
 
     /// A request comes whole, for its prompt. Its answer follows from the result if that has it, else from its parts.
-    /// Also returns whether any request called the model more than once.
-    pub fn slices(self) -> (Vec<&'a str>, bool) {
-        let (mut slices, mut has_several_rounds) = (self.others, false);
+    pub fn slices(self) -> Vec<&'a str> {
+        let mut slices = self.others;
         for Request { whole, result, response } in self.requests {
             slices.push(whole);
-            let rounds = result.map(|result| rounds::survey(result.get())).unwrap_or_default();
-            has_several_rounds |= rounds.count > 1;
-            if !rounds.tell_the_answer {
+            if !result.is_some_and(|result| rounds::tell_the_answer(result.get())) {
                 slices.extend(response.iter().filter_map(|(list, parts)| Some(up_to(list, parts.last()?.get()))));
             }
             slices.extend(result.map(RawValue::get));
         }
-        (slices, has_several_rounds)
+        slices
     }
 
     fn set_state(&mut self, state: &'a str) -> Result<(), serde_json::Error> {

@@ -78,22 +78,18 @@ struct RoundOutline<'a> {
     response: Field<'a>,
 }
 
-/// What a result's rounds can be used for.
-#[derive(Default)]
-pub struct Survey {
-    /// They have the replies, and are complete. A request that failed or was cancelled lacks its last.
-    pub tell_the_answer: bool,
-    pub count: usize,
-}
-
-pub fn survey(result: &str) -> Survey {
+/// Whether a result's rounds have the replies, and are complete. A request that failed or was cancelled lacks its last.
+pub fn tell_the_answer(result: &str) -> bool {
     let Outline { metadata, error_details } = serde_json::from_str(result).unwrap_or_default();
-    let rounds: Vec<_> = metadata.object().unwrap_or_default().tool_call_rounds.objects().collect();
-    let has_replies = rounds.iter().any(|round| round.response.is_present());
-    Survey { tell_the_answer: has_replies && error_details.object().is_none(), count: rounds.len() }
+    let mut rounds = metadata.object().unwrap_or_default().tool_call_rounds.objects();
+    rounds.any(|round| round.response.is_present()) && error_details.object().is_none()
 }
 
 impl Metadata<'_> {
+    pub fn rounds(&self) -> usize {
+        if let Field::List(rounds) = &self.tool_call_rounds { rounds.len() } else { 0 }
+    }
+
     /// Of the last round. The cache is not told apart from other input.
     pub fn usage(&self, key: Key, asked_model: &str) -> Option<Usage<'static>> {
         let model = Some(self.resolved_model.str()).filter(|model| !model.is_empty()).unwrap_or(asked_model);

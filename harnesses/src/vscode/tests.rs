@@ -102,7 +102,6 @@ fn rounds_take_the_place_of_parts_under_the_same_keys() {
     assert_eq!(finished.said(), expected);
     let keys = |read: &Read| read.messages.iter().map(|(_, message)| message.key).collect::<Vec<_>>();
     assert_eq!(keys(&running), keys(&finished));
-    assert!(finished.usage.is_empty());
 }
 
 #[test]
@@ -172,5 +171,6 @@ fn tokens_count_unless_a_request_called_the_model_several_times() {
     let read = document(&[resolved.clone(), plain]);
     let usage: Vec<_> = read.usage.iter().map(|(_, model, it)| (&**model, it.input, it.output)).collect();
     assert_eq!(usage, [("real", 900, 9), ("asked", 7, 1)]);
-    assert!(document(&[resolved, long]).usage.is_empty());
+    let unknown = Fact::Unrecorded(Figure::Tokens);
+    assert!(!read.facts.contains(&unknown) && document(&[resolved, long]).facts.contains(&unknown));
 }
