@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::records::{Block, Data, Row};
 use super::usage::Meter;
-use super::{quoted, tools};
+use super::{outputs, quoted, tools};
 use crate::json::Field;
 use crate::{Fact, Key, Kind, Message, Parser, Record, Relation, TitleRank};
 
@@ -75,6 +75,7 @@ impl Parser for Conversation {
         let (table, mut record) = (std::mem::take(&mut row.table), Record::default());
         match table.str() {
             "project" | "todo" | "event_sequence" | "blob" | "blob_ref" => {}
+            outputs::TABLE => (record.time, record.messages) = (self.current.time, vec![outputs::message(raw)?]),
             _ if matches!(row.data, Field::Text(_)) => return quoted::parse(self, table.str(), &row),
             "session" | "session_v2" => self.session(row, &mut record),
             "message" | "session_message" => self.message(row, &mut record),

@@ -5,13 +5,15 @@ use std::path::Path;
 
 use rusqlite::OptionalExtension;
 
-use super::HEADERS;
+use super::outputs::Outputs;
+use super::{HEADERS, data_folder};
 use crate::store::{Opened, Rows};
 use crate::{Key, Listed, PutBack, Store, StoreError};
 
 /// The upgrade copies every session from the first to the second, and 1.x goes on writing to the first.
 pub const SESSION_TABLES: [&str; 2] = ["session", "session_v2"];
 const MESSAGE_TABLES: [&str; 4] = ["message", "part", "session_message", "session_part"];
+const SECRETS: &[&str] = &[HEADERS, "share_url"];
 const NEWEST_ROWS: u32 = 300;
 /// A project's settings, and the times that change whenever the program starts.
 const NOT_OF_THE_SESSION: &[&str] = &["commands", "icon_url", "icon_url_override", "time_updated", "time_active"];
@@ -77,7 +79,7 @@ impl Store for Database {
             let sql = format!("SELECT * FROM project WHERE id = (SELECT project_id FROM {table} WHERE id = ?)");
             rows.select("project", db, &sql, [id])?;
         }
-        rows.leave_out(&[HEADERS, "share_url"]);
+        rows.leave_out(SECRETS);
         rows.select(table, db, &format!("SELECT * FROM {table} WHERE id = ?"), [id])?;
         // Previews of 2.x have its messages under the older table of sessions.
         if table == "session_v2" || !export_messages(store, id, ["message", "part"], rows)? {
@@ -126,13 +128,22 @@ fn export_messages(store: &Opened, id: &str, tables: [&str; 2], rows: &mut Rows)
     let of_message = format!("SELECT * FROM {parts} WHERE message_id = ? ORDER BY {part_order}");
     let has_parts = store.has_column(parts, "message_id")?;
     let sql = format!("SELECT * FROM {messages} WHERE session_id = ? ORDER BY {order}, id");
+    let data_folder = data_folder(store.path());
+    let mut outputs = Outputs::new(&data_folder, SECRETS);
+    let mut add = |table, row: &rusqlite::Row| {
+        rows.add_selected(table, row)?;
+        outputs.add(row.get_ref("data").ok().and_then(|data| data.as_bytes().ok()).unwrap_or_default(), rows)
+    };
+    let mut of_message = has_parts.then(|| db.prepare_cached(&of_message)).transpose()?;
     let mut statement = db.prepare_cached(&sql)?;
     let (mut found, mut any) = (statement.query([id])?, false);
     while let Some(message) = found.next()? {
         any = true;
-        rows.add_selected(messages, message)?;
-        if has_parts {
-            rows.select(parts, db, &of_message, [message.get::<_, rusqlite::types::Value>("id")?])?;
+        add(messages, message)?;
+        let Some(of_message) = &mut of_message else { continue };
+        let mut its_parts = of_message.query([message.get::<_, rusqlite::types::Value>("id")?])?;
+        while let Some(part) = its_parts.next()? {
+            add(parts, part)?;
         }
     }
     Ok(any)

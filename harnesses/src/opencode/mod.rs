@@ -4,6 +4,7 @@
 
 mod conversation;
 mod database;
+mod outputs;
 mod put_back;
 mod quoted;
 mod records;
@@ -13,7 +14,7 @@ mod tools;
 mod tree;
 mod usage;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, RowsPath, StateError, Store, Writing, places};
 
@@ -46,6 +47,12 @@ pub static KILO: OpenCode = OpenCode {
     variables: &["XDG_DATA_HOME", "KILO_DB"],
     memories: &[Memory::InXdgConfig("kilo/AGENTS.md"), Memory::InProject("AGENTS.md")],
 };
+
+/// The folder that a database is in, unless the environment has moved the database out of the data folder.
+fn data_folder(database: &Path) -> PathBuf {
+    let chooser = [&OPENCODE, &KILO].into_iter().find(|agent| agent.chosen_database().as_deref() == Some(database));
+    chooser.and_then(|agent| places::in_xdg_data(agent.name)).unwrap_or_else(|| database.with_file_name(""))
+}
 
 impl OpenCode {
     /// The database that the environment names. A relative path starts at the data folder.

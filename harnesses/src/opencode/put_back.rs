@@ -6,11 +6,11 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::types::Value;
+use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, params_from_iter};
 
-use super::HEADERS;
 use super::database::{SESSION_TABLES, is_exported};
+use super::{HEADERS, data_folder, outputs};
 use crate::store::Row;
 use crate::{PutBack, StoreError};
 
@@ -18,6 +18,15 @@ const BUSY_WAIT: Duration = Duration::from_secs(10);
 
 pub fn in_database(path: &Path, id: &str, rows: &[u8]) -> Result<PutBack, StoreError> {
     let rows = archived(rows)?;
+    let write_outputs = || write_missing(saved_outputs(&data_folder(path), &rows));
+    match insert_session(path, id, &rows)? {
+        PutBack::Impossible => Ok(PutBack::Impossible),
+        PutBack::AlreadyThere => write_outputs(),
+        PutBack::Written => write_outputs().and(Ok(PutBack::Written)),
+    }
+}
+
+fn insert_session(path: &Path, id: &str, rows: &[Row]) -> Result<PutBack, StoreError> {
     let session = rows.iter().find(|row| SESSION_TABLES.contains(&&*row.table));
     let Some(session) = session.filter(|_| path.is_file()) else { return Ok(PutBack::Impossible) };
     let mut db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
@@ -66,19 +75,24 @@ fn insert(db: &Connection, row: &Row) -> rusqlite::Result<()> {
 
 pub fn in_tree(storage: &Path, session: &Path, rows: &[u8]) -> Result<PutBack, StoreError> {
     let rows = archived(rows)?;
-    let files = rows.iter().map(|row| {
+    let files = rows.iter().filter(|row| row.table != outputs::TABLE).map(|row| {
         let path = if row.table == "session" { session.to_owned() } else { place(storage, row)? };
-        match row.get("data")? {
-            Value::Text(text) => Some((path, text.as_bytes())),
-            Value::Blob(bytes) => Some((path, &bytes[..])),
-            _ => None,
-        }
+        Some((path, ValueRef::from(row.get("data")?).as_bytes().ok()?))
     });
     let Some(files) = files.collect::<Option<Vec<_>>>() else { return Ok(PutBack::Impossible) };
-    let mut outcome = PutBack::AlreadyThere;
     // The session's file goes last, so that the agent never lists half a session.
-    for (path, bytes) in files.into_iter().rev() {
-        fs::create_dir_all(path.parent().unwrap_or(storage))?;
+    write_missing(saved_outputs(storage.parent().unwrap_or(storage), &rows).chain(files.into_iter().rev()))
+}
+
+fn saved_outputs<'r>(data_folder: &Path, rows: &'r [Row]) -> impl Iterator<Item = (PathBuf, &'r [u8])> {
+    let files = rows.iter().filter(|row| row.table == outputs::TABLE).filter_map(outputs::file_in);
+    files.filter_map(|(name, bytes)| Some((outputs::place(data_folder, name)?, bytes)))
+}
+
+fn write_missing<'r>(files: impl Iterator<Item = (PathBuf, &'r [u8])>) -> Result<PutBack, StoreError> {
+    let mut outcome = PutBack::AlreadyThere;
+    for (path, bytes) in files {
+        path.parent().map(fs::create_dir_all).transpose()?;
         match File::options().write(true).create_new(true).mode(0o600).open(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
             file => {
@@ -102,7 +116,7 @@ fn place(storage: &Path, row: &Row) -> Option<PathBuf> {
 fn archived(rows: &[u8]) -> Result<Vec<Row>, StoreError> {
     let (left_out, empty) = (format!("\"{HEADERS}\":null"), format!("\"{HEADERS}\":{{}}"));
     let mut rows = Row::all(rows).collect::<Result<Vec<_>, _>>()?;
-    for (_, value) in rows.iter_mut().flat_map(|row| &mut row.columns) {
+    for (_, value) in rows.iter_mut().filter(|row| row.table != outputs::TABLE).flat_map(|row| &mut row.columns) {
         if let Value::Text(text) = value
             && text.contains(&left_out)
         {

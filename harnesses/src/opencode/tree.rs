@@ -9,6 +9,7 @@ use std::{fs, io};
 use rusqlite::types::ValueRef;
 
 use super::HEADERS;
+use super::outputs::Outputs;
 use super::records::Data;
 use crate::store::{Opened, Rows};
 use crate::{Fingerprint, Key, Listed, PutBack, Store, StoreError};
@@ -40,6 +41,7 @@ impl Store for Tree {
         rows.leave_out(&["share"]);
         add(rows, "session", path, &fs::read(path)?)?;
         rows.leave_out(&[HEADERS]);
+        let mut outputs = Outputs::new(storage.parent().unwrap_or(storage), &[HEADERS]);
         let mut messages = read_all(&below(storage, "message", path))?;
         // Ids hold only the low bits of the time, so their order starts again every two years.
         messages.sort_by_cached_key(|(_, bytes)| with_data(bytes, |message| message.began()).unwrap_or(i64::MAX));
@@ -47,6 +49,7 @@ impl Store for Tree {
             add(rows, "message", &message, &bytes)?;
             for (part, bytes) in read_all(&below(storage, "part", &message))? {
                 add(rows, "part", &part, &bytes)?;
+                outputs.add(&bytes, rows)?;
             }
         }
         Ok(())

@@ -66,6 +66,15 @@ fn step(turn: &Turn, step: i64) -> (String, i64) {
     (format!("msg_{:024x}{step}", turn.number), turn.time.as_millisecond() + step)
 }
 
+/// The file that a turn's command names for the whole of its output. It is not written, as if it had expired.
+pub fn saved_output(home: &Path, program: &str, turn: &Turn) -> PathBuf {
+    home.join(format!(".local/share/{program}/tool-output/tool_{}", turn.number))
+}
+
+fn shell_metadata(turn: &Turn) -> Value {
+    json!({"exit": 0, "truncated": true, "outputPath": saved_output(Path::new("/home/old"), "opencode", turn)})
+}
+
 /// Each turn makes two requests, of half the tokens each.
 fn tokens(reasoning_is_apart: bool) -> Value {
     let [input, read, write, output] =
@@ -97,7 +106,7 @@ fn messages(chat: &Chat, reasoning_is_apart: bool) -> Vec<Message> {
         };
         let (start, finish) = (json!({"type": "step-start"}), json!({"type": "step-finish", "tokens": tokens}));
         add(0, json!({"role": "user", "agent": "build"}), vec![json!({"type": "text", "text": turn.prompt})]);
-        let shell = tool("bash", json!({"command": turn.command}), &turn.output, json!({"exit": 0}));
+        let shell = tool("bash", json!({"command": turn.command}), &turn.output, shell_metadata(turn));
         let input = json!({"filePath": file, "oldString": OLD_TEXT, "newString": NEW_TEXT});
         let edit = tool("edit", input, "Edited.", json!({"filediff": {"file": file, "additions": 2, "deletions": 1}}));
         add(1, reply("tool-calls"), vec![start.clone(), shell, edit, finish.clone()]);
@@ -198,7 +207,7 @@ fn write_2x(home: &Path, chat: &Chat) -> PathBuf {
             let state = json!({"status": "completed", "input": input, "content": [text(output)], "metadata": metadata});
             json!({"type": "tool", "id": format!("{name}_{}", turn.number), "name": name, "state": state})
         };
-        let shell = tool("shell", json!({"command": turn.command}), &turn.output, json!({"exit": 0}));
+        let shell = tool("shell", json!({"command": turn.command}), &turn.output, shell_metadata(turn));
         let input = json!({"path": "app.txt", "oldString": OLD_TEXT, "newString": NEW_TEXT});
         let edit = tool("edit", input, "Edited.", json!({"files": [{"additions": 2, "deletions": 1}]}));
         let steps = [

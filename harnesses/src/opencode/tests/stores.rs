@@ -144,3 +144,40 @@ fn the_tree_gives_no_secrets_and_takes_no_other_paths() {
     }
     assert_eq!(fs::read_dir(other.path()).unwrap().count(), 0);
 }
+
+#[test]
+fn saved_output_is_read_by_its_name_alone_and_put_back_byte_for_byte() {
+    let files: [(&str, &[u8]); 3] = [
+        ("tool-output/tool_1", b"long \xff"),
+        ("tool-output/tool_2", br#"{"responseHeaders":{"a":1}}"#),
+        ("tool-output/tool_3", br#""responseHeaders":null"#),
+    ];
+    let paths = ["C:\\data\\tool_2", "tool_3", "/deleted", "../auth.json", "link", "..", ""];
+    let state = json!({"metadata": {"outputPath": "/moved/tool-output/tool_1"}, "outputPaths": paths});
+    let part = json!({"type": "tool", "state": state});
+    let reply = json!({"content": [part]}).to_string();
+    let (home, db) = filled();
+    files.iter().for_each(|(path, bytes)| write(home.path(), path, bytes));
+    write(home.path(), "auth.json", "hush");
+    std::os::unix::fs::symlink("../auth.json", home.path().join("tool-output/link")).unwrap();
+    let check = |store| {
+        let read = testing::read_stored(&OPENCODE, home.path(), store, "ses_1");
+        let results = read.said().into_iter().filter(|(kind, _)| *kind == Kind::ToolResult).map(|(_, text)| text);
+        assert_eq!(Vec::from_iter(results), files.map(|(_, bytes)| String::from_utf8_lossy(bytes)));
+        let rows = open(home.path(), store).export("ses_1").unwrap();
+        assert!(!String::from_utf8_lossy(&rows).contains("hush"));
+        files.iter().for_each(|(path, _)| fs::remove_file(home.path().join(path)).unwrap());
+        assert_eq!(put_back(home.path(), store, &rows), PutBack::Written);
+        files.iter().for_each(|(path, bytes)| assert_eq!(fs::read(home.path().join(path)).unwrap(), *bytes));
+        assert_eq!(put_back(home.path(), store, &rows), PutBack::AlreadyThere);
+    };
+    db.execute("INSERT INTO part VALUES ('p2', 'm2', 'ses_1', ?)", [part.to_string()]).unwrap();
+    check(DATABASE);
+    db.execute_batch(UPGRADE).unwrap();
+    db.execute("INSERT INTO session_message VALUES ('m2', 'ses_1', 'assistant', 1, ?)", [reply]).unwrap();
+    check(DATABASE);
+    write(home.path(), SESSION_FILE, "{}");
+    write(home.path(), "storage/message/ses_1/msg_1.json", r#"{"role": "assistant"}"#);
+    write(home.path(), "storage/part/msg_1/prt_1.json", format!("{part:#}"));
+    check(SESSION_FILE);
+}
