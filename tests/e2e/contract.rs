@@ -21,6 +21,20 @@ struct Listed {
     tokens: Option<Tokens>,
 }
 
+/// The sources and forms that write each reply as a line of its own, once it is complete.
+const APPEND_ONLY: [(&str, &str); 10] = [
+    ("claude", "transcript"),
+    ("codex-cli", "rollout"),
+    ("copilot", "flat"),
+    ("copilot", "folder"),
+    ("droid", "transcript"),
+    ("grok", "history"),
+    ("kimi", "cli"),
+    ("kimi", "code"),
+    ("pi", "session"),
+    ("qwen", "transcript"),
+];
+
 struct Trial {
     sample: &'static Sample,
     sandbox: Sandbox,
@@ -174,6 +188,50 @@ fn a_rewrite_that_drops_or_changes_turns_loses_none() {
         trial.import(&chat);
         assert_eq!(trial.holder("amended"), id);
         assert_eq!(trial.listed()[0].user_messages, 3);
+    });
+}
+
+#[test]
+fn a_reply_that_is_saved_while_it_grows_shows_once_with_its_final_text() {
+    for_each_form(|trial| {
+        if APPEND_ONLY.contains(&(trial.sample.source, trial.sample.form)) {
+            return;
+        }
+        let mut chat = Chat::new(1, 2);
+        chat.turns[1].reply = "I said".to_owned();
+        trial.import(&chat);
+        for piece in [" so: said1x1 is how it be", "gins, and this", " is how it ends."] {
+            chat.turns[1].reply += piece;
+            trial.import(&chat);
+        }
+        trial.assert_holds(&chat);
+        trial.sandbox.run(&["rebuild"]).success();
+        trial.assert_holds(&chat);
+    });
+}
+
+#[test]
+fn output_that_opencode_saved_apart_outlives_its_file() {
+    for_each_form(|trial| {
+        if !["opencode", "kilo"].contains(&trial.sample.source) {
+            return;
+        }
+        let (sandbox, mut chat) = (&trial.sandbox, Chat::new(1, 1));
+        let file = samples::opencode::saved_output(sandbox.home(), trial.sample.source, &chat.turns[0]);
+        samples::put(file.clone(), "all of it: overflowing");
+        trial.import(&chat);
+        fs::remove_file(&file).unwrap();
+        for _ in 0..2 {
+            chat.add_turn();
+            trial.import(&chat);
+        }
+        let id = trial.holder("asked1x0");
+        assert_eq!(trial.holder("overflowing"), id);
+        sandbox.run(&["rebuild"]).success();
+        assert_eq!(trial.holder("overflowing"), id);
+        trial.assert_holds(&chat);
+        sandbox.run(&["restore", &id, "--version", "1"]).success();
+        assert_eq!(fs::read_to_string(file).unwrap(), "all of it: overflowing");
     });
 }
 

@@ -32,6 +32,7 @@ struct State {
 struct Line<'a> {
     id: Field<'a>,
     repeat: Field<'a>,
+    first: Field<'a>,
     data: Object<'a, Body<'a>>,
     value: Object<'a, Meta<'a>>,
 }
@@ -186,7 +187,7 @@ impl Parser for CliRows {
             return Ok(Record::default());
         }
         let line: Line = serde_json::from_str(raw)?;
-        let key = Key::of(line.id.str()).nth(line.repeat.count() as u64);
+        let key = Key::of(&line.first.text().or(line.id.text()).unwrap_or_default()).nth(line.repeat.count() as u64);
         let mut record = match (table_of(raw), line.data) {
             ("messages", Field::Object(body)) => self.message(body, key),
             ("messages", _) => self.wrapped_message(raw, key)?,

@@ -1,9 +1,10 @@
 //! Exports the database that the CLI keeps for each conversation.
 //!
 //! Every blob is kept. Those that make up the conversation come first, in order, as rows of `messages`. A blob's id is
-//! the hash of its content, so one that was said twice is exported twice, with `repeat` counting up.
+//! the hash of its content, so one that was said twice is exported twice, with `repeat` counting up. For the
+//! same reason a reply that has grown is a new blob, and `first` then names the one that it began as.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -12,7 +13,7 @@ use rusqlite::{Connection, OptionalExtension};
 use serde::Deserialize;
 
 use super::SECRETS;
-use crate::json::Field;
+use crate::json::{Arguments, Field};
 use crate::protobuf;
 use crate::store::{Opened, Rows};
 use crate::{Key, Listed, Store, StoreError};
@@ -52,9 +53,10 @@ impl Store for CliStore {
         let mut all = db.prepare("SELECT CAST(id AS TEXT) FROM blobs WHERE id NOT NULL ORDER BY rowid")?;
         let all = all.query_map([], |row| row.get(0))?.collect::<Result<Vec<String>, _>>()?;
         let mut repeats = HashMap::new();
-        for id in conversation(db, meta.latest_root_blob_id.str(), &all)? {
+        for (id, first) in conversation(db, meta.latest_root_blob_id.str(), &all)? {
             let repeat = repeats.entry(id.clone()).and_modify(|repeat| *repeat += 1).or_insert(0);
-            rows.select("messages", db, "SELECT id, ?2 AS repeat, data FROM blobs WHERE id = ?1", (id, *repeat))?;
+            let sql = "SELECT id, ?2 AS repeat, ?3 AS first, data FROM blobs WHERE id = ?1";
+            rows.select("messages", db, sql, (id, *repeat, first))?;
         }
         for id in all.iter().filter(|id| !repeats.contains_key(*id)) {
             rows.select("blobs", db, "SELECT * FROM blobs WHERE id = ?", [id])?;
@@ -67,21 +69,42 @@ impl Store for CliStore {
     }
 }
 
-/// The ids of the messages to show. The root lists what the model still sees. Where that is a summary, or the root is
-/// lost, the messages that it leaves out are the earlier history.
-fn conversation(db: &Connection, root: &str, all: &[String]) -> Result<Vec<String>, StoreError> {
+/// The ids of the messages to show, each with that of its first draft. The root lists what the model still sees. Where
+/// that is a summary, or the root is lost, the messages that it leaves out are the earlier history.
+fn conversation(db: &Connection, root: &str, all: &[String]) -> Result<Vec<(String, Option<String>)>, StoreError> {
     let root = blob(db, root)?;
     let live: Vec<_> = protobuf::all_bytes(&root, ROOT_MESSAGES).filter(|id| id.len() == 32).map(hex::encode).collect();
     let mut has_earlier = live.is_empty();
     for id in &live {
         has_earlier = has_earlier || memchr::memmem::find(&blob(db, id)?, br#""isSummary":true"#).is_some();
     }
-    let mut ids = Vec::new();
-    for id in all.iter().filter(|id| has_earlier && !live.contains(id)) {
-        ids.extend(message_in(&blob(db, id)?).map(|_| id.clone()));
+    let (is_live, mut earlier, mut firsts) = (HashSet::<&String>::from_iter(&live), Vec::new(), HashMap::new());
+    // What the last message said, if it is a reply that the root leaves out.
+    let mut draft: Option<String> = None;
+    for id in all {
+        if draft.is_none() && is_live.contains(id) {
+            continue;
+        }
+        let blob = blob(db, id)?;
+        let Some(message) = message_in(&blob) else { continue };
+        let reply = reply_in(message);
+        let has_grown = draft.zip(reply.as_ref()).is_some_and(|(draft, reply)| reply.starts_with(&draft));
+        if let Some(shorter) = earlier.pop_if(|_| has_grown) {
+            firsts.insert(id, firsts.get(shorter).copied().unwrap_or(shorter));
+        }
+        draft = reply.filter(|_| !is_live.contains(id));
+        earlier.extend((!is_live.contains(id)).then_some(id));
     }
-    ids.extend(live);
-    Ok(ids)
+    let shown = earlier.into_iter().filter(|_| has_earlier).chain(&live);
+    Ok(shown.map(|id| (id.clone(), firsts.get(id).map(|first| (*first).clone()))).collect())
+}
+
+/// A reply's texts and the ids of its calls, run together.
+fn reply_in(message: &[u8]) -> Option<String> {
+    let message = serde_json::from_slice::<Arguments>(message).ok().filter(|it| it.str("role") == "assistant")?;
+    let content = message.get("content")?;
+    let parts = content.items().iter().flat_map(|block| [block.str("text"), block.str("toolCallId")]);
+    Some(parts.chain([content.0.str()]).collect::<String>()).filter(|said| !said.is_empty())
 }
 
 /// The JSON of a message, which may be wrapped in protobuf.

@@ -307,6 +307,18 @@ fn the_cli_shows_the_history_that_a_summary_replaced() {
     assert!(read.facts.contains(&NO_LINES) && read.facts.contains(&Fact::Parent(Relation::Subagent, "c0".into())));
 }
 
+#[test]
+fn a_reply_of_the_cli_keeps_the_key_of_its_first_draft_after_a_summary_too() {
+    let said = |role, text| blob(role, json!(text), json!({}));
+    let drafts = ["Ha", "Half", "Half done", "Next"].map(|text| said("assistant", text));
+    let blobs =
+        [&[said("user", "Go")], &drafts[..], &[blob("user", json!("So far"), json!({"isSummary": true}))]].concat();
+    let read = |count, live: &[u8]| read_stored(&Cursor, cli_home(&blobs[..count], live, json!({})).path(), CLI, "c1");
+    let (begun, grown, summarised) = (read(2, &[0, 1]), read(5, &[0, 3, 4]), read(6, &[5]));
+    assert_eq!(summarised.said(), [(Prompt, "Go"), (Reply, "Half done"), (Reply, "Next"), (Notice, "So far")]);
+    assert!(keys(&grown).starts_with(&keys(&begun)) && keys(&summarised).starts_with(&keys(&grown)));
+}
+
 fn line(role: &str, text: &str) -> Value {
     json!({"role": role, "message": {"content": [{"type": "text", "text": text}]}})
 }

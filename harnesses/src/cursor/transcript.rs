@@ -28,6 +28,8 @@ struct State {
     prompts: Vec<Key>,
     turn: Key,
     steps: u64,
+    /// The prompt's time, or the latest call. It sets apart the texts of another attempt at the turn.
+    after: Key,
 }
 
 #[derive(Default, Deserialize)]
@@ -57,19 +59,26 @@ impl Transcript {
         if text.is_empty() && images == 0 {
             return;
         }
-        let State { prompts, turn, steps, .. } = &mut self.state;
+        let State { prompts, turn, steps, after, .. } = &mut self.state;
         let prompt = Key::of(text);
         (*turn, *steps) = (prompt.nth(prompts.iter().filter(|earlier| **earlier == prompt).count() as u64), 0);
         prompts.push(prompt);
         let kind = if self.parent.is_some() { Kind::Task } else { Kind::Prompt };
         record.time = sent_at(sent);
+        *after = turn.nth(record.time.unwrap_or(0) as u64);
         record.messages.push(Message { images, ..Message::new(*turn, kind, text.to_owned()) });
     }
 
     fn step<'a>(&mut self, kind: Kind, text: impl Into<Cow<'a, str>>) -> Message<'a> {
         let text = text.into();
-        self.state.steps += 1;
-        Message::new(self.state.turn.nth(self.state.steps).with(&text), kind, text)
+        let State { turn, steps, after, .. } = &mut self.state;
+        *steps += 1;
+        if matches!(kind, Kind::ToolCall | Kind::Notice) {
+            *after = turn.nth(*steps).with(&text);
+            return Message::new(*after, kind, text);
+        }
+        // Any other text can be longer in the file's next version.
+        Message::new(after.nth(*steps).nth(kind as u64), kind, text)
     }
 
     fn said<'a>(&mut self, kind: Kind, text: &str) -> Option<Message<'a>> {

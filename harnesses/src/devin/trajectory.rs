@@ -12,6 +12,8 @@ pub struct Trajectory {
     /// For steps that name none.
     model: String,
     started: bool,
+    /// The key of the latest step that was not the agent's.
+    asked: Key,
 }
 
 #[derive(Default, Deserialize)]
@@ -73,7 +75,15 @@ impl Parser for Trajectory {
         record.facts.extend((!std::mem::replace(&mut self.started, true)).then_some(Fact::Unrecorded(Figure::Lines)));
         // Steps are numbered by their place, which another step takes after a revert.
         let (text, place) = (text_of(step.message), Key::of(step.step_id.str()).nth(step.step_id.count() as u64));
-        let key = record.time.map_or_else(|| place.with(&text), |time| place.nth(time as u64));
+        let is_agents = step.source.str() == "agent" && !metadata.is_user_input.is_true();
+        let key = match record.time {
+            Some(time) => place.nth(time as u64),
+            None if is_agents => place.nth(self.asked.0 as u64),
+            None => place.with(&text),
+        };
+        if !is_agents {
+            self.asked = key;
+        }
         if let Some(tokens) = tokens(&step.metrics).or(metadata.tokens()) {
             let models = [step.extra.str("generation_model"), metadata.generation_model.str(), step.model_name.str()];
             let model = models.into_iter().find(|model| !model.is_empty()).unwrap_or(&self.model);

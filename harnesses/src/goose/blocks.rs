@@ -1,7 +1,7 @@
 //! Reads the content of a message.
 //!
 //! Goose gives rows new ids whenever it saves a conversation afresh, and older ones have no message ids. So keys are
-//! made from the time and the text.
+//! made from the time and the text. A reply can grow, so what it follows takes the place of its text.
 
 use std::borrow::Cow;
 
@@ -16,6 +16,8 @@ pub struct Blocks {
     /// The time of the latest message, and the keys that were made for that time.
     time: Option<i64>,
     keys: Vec<Key>,
+    /// The key of the latest message.
+    last: Key,
     edits: OpenEdits,
 }
 
@@ -90,12 +92,17 @@ impl Blocks {
             key = key.nth(1);
         }
         self.keys.push(key);
+        self.last = key;
         key
     }
 
     fn said<'a>(&mut self, kind: Kind, text: Field<'a>) -> Option<Message<'a>> {
-        let text = text.text()?;
-        Message::said(self.key(kind, &text), kind, text)
+        let text = text.text().filter(|text| !text.trim().is_empty())?;
+        if kind == Kind::Notice {
+            return Some(Message::new(self.key(kind, &text), kind, text));
+        }
+        self.last = self.last.nth(kind as u64).nth(self.time.unwrap_or(0) as u64);
+        Some(Message::new(self.last, kind, text))
     }
 
     fn call<'a>(&mut self, block: Block<'a>) -> Message<'a> {

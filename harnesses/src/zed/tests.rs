@@ -104,3 +104,14 @@ fn a_thread_that_is_broken_or_too_large_is_kept_as_it_was_stored() {
     let rows = export(&home("zstd", &zstd::encode_all(huge, 1).unwrap(), None));
     assert!(rows.ends_with("\"$base64\":[\"data\"]}\n"));
 }
+
+#[test]
+fn a_reply_keeps_its_key_as_it_grows_and_has_another_after_other_calls() {
+    let key = |call, reply| {
+        let step = |content| json!({"Agent": {"content": [content]}});
+        let messages = [turn()[0].clone(), step(json!({"ToolUse": {"id": call}})), step(json!({"Text": reply}))];
+        read(&compressed(&json!({"messages": messages}))).messages[2].1.key
+    };
+    assert_eq!(key("c", "Ha"), key("c", "Half done"));
+    assert_ne!(key("c", "Half done"), key("d", "Half done"));
+}

@@ -1,6 +1,7 @@
 //! Reads a thread's exported rows.
 //!
-//! Zed gives an old thread's messages new ids when it upgrades it, so keys are made from the prompts so far and the text.
+//! Zed gives an old thread's messages new ids when it upgrades it, so keys are made from the prompts so far. It saves a
+//! reply while it grows, so that is known by its place and never by its text.
 
 use std::borrow::Cow;
 
@@ -19,6 +20,8 @@ pub struct Thread {
     turn: Key,
     /// The number of the model's messages in the turn.
     step: u64,
+    /// The turn's latest call, which sets a second attempt apart, and the number of texts since.
+    last_call: (Key, u64),
 }
 
 impl Thread {
@@ -85,7 +88,7 @@ impl Thread {
         if text.trim().is_empty() && images == 0 {
             return None;
         }
-        (self.turn, self.step) = (self.turn.with(&text), 0);
+        (self.turn, self.step, self.last_call) = (self.turn.with(&text), 0, Default::default());
         let kind = if self.is_subagent { Kind::Task } else { Kind::Prompt };
         Some(Message { images, ..Message::new(self.turn, kind, text) })
     }
@@ -94,19 +97,23 @@ impl Thread {
         self.turn.nth(self.step).nth(kind as u64).with(name)
     }
 
-    fn part<'a>(&self, part: Content<'a>) -> Option<Message<'a>> {
+    fn part<'a>(&mut self, part: Content<'a>) -> Option<Message<'a>> {
         let (kind, text) = match (part.tool_use.object(), part.thinking.object()) {
             (Some(call), _) => return Some(self.call(call)),
             (_, Some(thinking)) => (Kind::Thinking, thinking.text.text()?),
             _ => (Kind::Reply, part.text.text()?),
         };
-        Message::said(self.key(kind, &text), kind, text)
+        let (call, texts) = self.last_call;
+        let message = Message::said(self.key(kind, "").nth(call.0 as u64).nth(texts), kind, text)?;
+        self.last_call.1 += 1;
+        Some(message)
     }
 
-    fn call<'a>(&self, call: ToolUse<'a>) -> Message<'a> {
+    fn call<'a>(&mut self, call: ToolUse<'a>) -> Message<'a> {
         let wrapped = call.input.get("value").filter(|_| matches!(call.input.str("type"), "json" | "text"));
         let text = wrapped.unwrap_or(&call.input).readable();
         let message = Message::new(self.key(Kind::ToolCall, call.id.str()), Kind::ToolCall, text);
+        self.last_call = (message.key, 0);
         Message { tool: call.name.text(), call_id: call.id.text(), ..message }
     }
 
