@@ -53,6 +53,8 @@ pub enum Error {
     DeletedVersion(u32),
     #[error("this session is written inside the file of session {host}, so they can only be forgotten together")]
     InsideAnother { host: String },
+    #[error("all is forgotten but what {} may hold, as it cannot be read; replace or delete that file", .0.display())]
+    UnreadablePack(PathBuf),
     #[error("the query has {found} words, and the limit is {limit}")]
     QueryTooLong { found: usize, limit: usize },
     #[error(transparent)]

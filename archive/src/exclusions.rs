@@ -48,14 +48,22 @@ impl Exclusions {
         self.folders.iter().chain(&self.projects).fold(Key::default(), |key, rule| key.with(rule))
     }
 
-    /// A slug starts with the slug of each folder above its own. It can also be a neighbour's, which then waits until its
+    /// A slug ends with its folder's name, and starts with the slug of each folder above. It can also be a neighbour's, which then waits until its
     /// folder is known.
     pub(crate) fn may_cover_alias(&self, harness: &dyn Harness, alias: &str) -> bool {
-        self.folders.iter().any(|folder| {
-            let below = harness.folder_aliases(&format!("{folder}/x"));
-            let is_below = below.iter().filter_map(|slug| slug.strip_suffix('x')).any(|start| alias.starts_with(start));
-            is_below || harness.folder_aliases(folder).iter().any(|own| own == alias)
-        })
+        let own_part = |name: &String| {
+            let (named, unnamed) =
+                (harness.folder_aliases(&format!("/x/{}", name.rsplit('/').next()?)), harness.folder_aliases("/x"));
+            Some(named.first()?.strip_prefix(unnamed.first()?)?.to_lowercase())
+        };
+        let is_named = self.projects.iter().filter_map(own_part).any(|end| alias.to_lowercase().ends_with(&end));
+        is_named
+            || self.folders.iter().any(|folder| {
+                let below = harness.folder_aliases(&format!("{folder}/x"));
+                let is_below =
+                    below.iter().filter_map(|slug| slug.strip_suffix('x')).any(|start| alias.starts_with(start));
+                is_below || harness.folder_aliases(folder).iter().any(|own| own == alias)
+            })
     }
 
     /// A worktree is covered with its main checkout.
@@ -85,9 +93,11 @@ impl<'a> Judge<'a> {
     /// `reported` is the remote that a session recorded, which counts where git has none to tell.
     pub fn repository(&mut self, folder: &str, reported: Option<&str>) -> Result<Repository> {
         if !self.repositories.contains_key(folder) {
-            let ask =
-                || self.control.may_enter(Path::new(folder)).then(|| git::repository(Path::new(folder))).flatten();
-            let found = folders::repository(self.db, folder)?.or_else(ask).unwrap_or_default();
+            let path = Some(Path::new(folder)).filter(|path| path.is_absolute() && self.control.may_enter(path));
+            let mut found =
+                folders::repository(self.db, folder)?.or_else(|| git::repository(path?)).unwrap_or_default();
+            // Outside a repository, a folder that is reached through a link belongs where the link leads.
+            found.root = found.root.or_else(|| Some(path?.canonicalize().ok()?.to_string_lossy().into_owned()));
             self.repositories.insert(folder.to_owned(), found);
         }
         let Repository { root, remote } = self.repositories[folder].clone();

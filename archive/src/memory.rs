@@ -13,7 +13,7 @@ use crate::catalogue::versions::{self, VersionRow};
 use crate::catalogue::{self, aliases, problems};
 use crate::exclusions::Judge;
 use crate::folders::{localised, portable};
-use crate::forget::{Tombstone, tombstones};
+use crate::forget::{Sort, Tombstone, tombstones};
 use crate::originals::{Addition, MEMORY, MemoryNote, Version};
 use crate::{Control, Error, Exclusions, Failure, Options, Outcome, Result, Writer, import};
 
@@ -30,6 +30,7 @@ impl Writer {
         control: &dyn Control,
     ) -> Result<Outcome> {
         self.folders.ensure_room(options.reserve)?;
+        self.purge(control)?;
         let Some(found) = find(&self.db, homes, control)? else { return Ok(Outcome::default()) };
         let mut backup = Backup {
             db: &self.db,
@@ -51,7 +52,7 @@ impl Writer {
                     // Its project may be an excluded one, whose folder the archive never learns.
                     (None, owner) => *owner != Owner::User && may_be_excluded(&self.db, owner, exclusions)?,
                 };
-                if is_excluded || tombstones::has(&self.db, Tombstone::file(MEMORY, &portable(&path)))? {
+                if is_excluded {
                     continue;
                 }
                 match backup.compare(&path, &file, folder, stored) {
@@ -168,6 +169,11 @@ impl Backup<'_> {
                 _ => drop(versions::save(self.db, id, &version)?),
             }
             return Ok(());
+        }
+        for tombstone in Tombstone::of_memory(&portable(path), &bytes) {
+            if tombstones::has(self.db, Sort::Contents, tombstone)? {
+                return Ok(());
+            }
         }
         let agents = file.agents.iter().map(|agent| (*agent).to_owned()).collect();
         let is_text = !bytes.contains(&0);

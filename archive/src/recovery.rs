@@ -9,7 +9,7 @@ use crate::catalogue::marks::Mark;
 use crate::catalogue::{self, Sql, backlog, packs, versions};
 use crate::error::{At, is_corruption};
 use crate::folders::{Folders, create_private, remove_folder, sync_folder};
-use crate::forget::tombstones;
+use crate::forget::{Sort, tombstones};
 use crate::index::{self, IndexWriter};
 use crate::originals::{Pack, list_packs, read_manifest, remove_pack};
 use crate::truth::Truth;
@@ -41,7 +41,9 @@ pub fn open_truth(folders: &Folders) -> Result<Truth> {
     let mut truth = Truth::open(&path, earlier_device)?;
     if let Ok(db) = catalogue::open_for_reading(&folders.catalogue()) {
         truth.remember(&catalogue::folders::known(&db).unwrap_or_default())?;
-        truth.add_tombstones(&Vec::from_iter(tombstones::read(&db).unwrap_or_default()), true)?;
+        for sort in [Sort::Names, Sort::Contents] {
+            truth.add_tombstones(&[(sort, &Vec::from_iter(tombstones::read(&db, sort).unwrap_or_default()))])?;
+        }
     }
     Ok(truth)
 }
@@ -73,7 +75,7 @@ pub fn remake_derived(folders: &Folders, truth: &Truth) -> Result<()> {
     let db = catalogue::create(&workshop.catalogue())?;
     add_unknown_packs(folders, &db, catalogue::open_for_reading(&folders.catalogue()).ok().as_ref())?;
     catalogue::folders::save(&db, &truth.folders()?)?;
-    tombstones::save(&db, &truth.tombstones(true)?)?;
+    truth.repeat_tombstones(&db)?;
     for harness in hansard_harnesses::every() {
         Mark::Parser { source: harness.name() }.set(&db, harness.parser_version().into())?;
     }

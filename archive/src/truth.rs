@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags, params};
 
-use crate::forget::{Tombstone, Tombstones};
+use crate::forget::{Sort, Tombstone, Tombstones, tombstones};
 use crate::git::Repository;
 use crate::{Error, Result};
 
@@ -14,7 +14,8 @@ const SCHEMA: &str = "
     CREATE TABLE folders (path TEXT PRIMARY KEY, root TEXT, remote TEXT) WITHOUT ROWID;
     PRAGMA user_version = 1;";
 /// Each takes the schema to the next version.
-const MIGRATIONS: [&str; 1] = ["CREATE TABLE forgotten (hash INTEGER PRIMARY KEY, lasting INTEGER)"];
+const MIGRATIONS: [&str; 1] =
+    ["CREATE TABLE forgotten (sort INTEGER, hash INTEGER, PRIMARY KEY (sort, hash)) WITHOUT ROWID"];
 
 pub struct Truth {
     db: Connection,
@@ -84,28 +85,32 @@ impl Truth {
         self.db.execute(sql, [list]).map(drop).map_err(at(&self.path))
     }
 
-    /// Tombstones that are not `lasting` note work that is under way, until [`Truth::clear_passing_tombstones`].
-    pub fn add_tombstones(&mut self, tombstones: &[Tombstone], lasting: bool) -> Result<()> {
+    pub fn add_tombstones(&mut self, sorted: &[(Sort, &[Tombstone])]) -> Result<()> {
         let mut write = || {
             let transaction = self.db.transaction()?;
-            for tombstone in tombstones {
-                transaction.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", params![tombstone.0, lasting])?;
-            }
-            transaction.commit()
+            sorted.iter().try_for_each(|(sort, all)| tombstones::save(&transaction, *sort, all.iter().copied()))?;
+            Ok(transaction.commit()?)
         };
-        write().map_err(at(&self.path))
+        write().map_err(|error| self.blame(error))
     }
 
-    pub fn tombstones(&self, lasting: bool) -> Result<Tombstones> {
-        let read = || {
-            let mut select = self.db.prepare("SELECT hash FROM forgotten WHERE lasting = ?")?;
-            select.query_map([lasting], |row| row.get(0).map(Tombstone))?.collect::<rusqlite::Result<_>>()
-        };
-        read().map_err(at(&self.path))
+    pub fn tombstones(&self, sort: Sort) -> Result<Tombstones> {
+        tombstones::read(&self.db, sort).map_err(|error| self.blame(error))
+    }
+
+    /// Gives the catalogue its copy.
+    pub fn repeat_tombstones(&self, catalogue: &Connection) -> Result<()> {
+        [Sort::Names, Sort::Contents]
+            .into_iter()
+            .try_for_each(|sort| tombstones::save(catalogue, sort, self.tombstones(sort)?))
     }
 
     pub fn clear_passing_tombstones(&mut self) -> Result<()> {
-        self.db.execute("DELETE FROM forgotten WHERE NOT lasting", []).map(drop).map_err(at(&self.path))
+        self.db.execute("DELETE FROM forgotten WHERE sort = ?", [Sort::Passing as u8]).map(drop).map_err(at(&self.path))
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        if let Error::Catalogue(cause) = error { at(&self.path)(cause) } else { error }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use rusqlite::Connection;
@@ -13,7 +13,6 @@ use crate::error::At;
 use crate::folders::Folders;
 use crate::import::{self, Outcome, Plan, Work};
 use crate::index::{self, IndexWriter};
-use crate::originals::list_packs;
 use crate::truth::Truth;
 use crate::{Error, Exclusions, Result, recovery};
 
@@ -93,9 +92,15 @@ impl Writer {
         };
         mark_changed_parsers(&db, start)?;
         let index = recovery::open_index(&folders, &db)?;
-        let known = packs::names(&db)?;
-        let knows_all_packs = list_packs(&folders.originals())?.0.iter().all(|name| known.binary_search(name).is_ok());
-        Ok(Writer { identity: identity(&folders), folders, db, truth, index, knows_all_packs, _lock: lock })
+        let mut writer =
+            Writer { identity: identity(&folders), folders, db, truth, index, knows_all_packs: false, _lock: lock };
+        writer.knows_all_packs = writer.unknown_packs()?.is_empty();
+        Ok(writer)
+    }
+
+    /// The packs on disk that the catalogue could not enter.
+    pub(crate) fn unknown_packs(&self) -> Result<Vec<PathBuf>> {
+        packs::unknown(&self.db, &self.folders.originals())
     }
 
     /// False once the catalogue, the index or the truth database has been deleted from under this writer.

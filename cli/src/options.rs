@@ -53,13 +53,6 @@ pub fn source_names(sources: &[Source]) -> Vec<String> {
     sources.iter().map(|source| source.0.name().to_owned()).collect()
 }
 
-/// A project as the archive takes it: a folder such as `.` becomes its full path.
-pub fn project(typed: &str) -> String {
-    let is_relative = Path::new(typed).starts_with(".") || Path::new(typed).starts_with("..");
-    let folder = is_relative.then(|| std::fs::canonicalize(typed).ok()).flatten();
-    folder.map_or(typed.to_owned(), |folder| folder.to_string_lossy().into_owned())
-}
-
 #[derive(clap::Args, Default)]
 pub struct FilterArgs {
     /// Only these sources, such as claude or codex-cli
@@ -78,7 +71,11 @@ pub struct FilterArgs {
 
 impl FilterArgs {
     pub fn filter(self) -> Filter {
-        let project = self.project.as_deref().map(project);
+        let project = self.project.map(|project| {
+            let is_relative = Path::new(&project).starts_with(".") || Path::new(&project).starts_with("..");
+            let folder = is_relative.then(|| std::fs::canonicalize(&project).ok()).flatten();
+            folder.map_or(project, |folder| folder.to_string_lossy().into_owned())
+        });
         let (since, until) = (self.since.and_then(|bound| bound.0), self.until.and_then(|bound| bound.0));
         Filter { sources: source_names(&self.sources), project, since, until }
     }

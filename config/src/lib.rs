@@ -20,7 +20,7 @@ pub use accounts::{Account, Secret};
 pub use edit::{Change, set, unset};
 pub use error::{Error, Problem};
 pub use keys::{KEYS, Key};
-pub use paths::Paths;
+pub use paths::{Paths, expand_tilde};
 pub use service_files::{LAUNCHD_LABEL, NotPlainText, SYSTEMD_UNIT, ServiceFile, WATCHER_ARGUMENTS};
 pub use settings::{ExtraHome, Selection, Settings, Window};
 pub use value::Value;

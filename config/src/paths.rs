@@ -102,7 +102,7 @@ fn close_to_others(dir: &Path) -> io::Result<()> {
 }
 
 /// `None` when the path starts with `~` and there is no home folder.
-pub(crate) fn expand_tilde(path: &Path) -> Option<PathBuf> {
+pub fn expand_tilde(path: &Path) -> Option<PathBuf> {
     match path.strip_prefix("~") {
         Ok(rest) => etcetera::home_dir().ok().map(|home| home.join(rest)),
         Err(_) => Some(path.into()),

@@ -93,7 +93,7 @@ impl<'a> MemorySearch<'a> {
         let is_excepted = |path: &Path| {
             harness.memories().iter().any(|memory| matches!(memory, Memory::Except(name) if path.ends_with(name)))
         };
-        for path in matches(base, files).filter(|path| !is_excepted(path) && is_memory(path, base)) {
+        for path in matches(base, files).filter(|path| !is_excepted(path) && is_memory(path, base, &owner)) {
             let file =
                 self.found.entry(path).or_insert_with(|| MemoryFile { owner: owner.clone(), agents: Vec::new() });
             if !file.agents.contains(&harness.name()) {
@@ -110,11 +110,13 @@ fn matches(base: &Path, pattern: &str) -> impl Iterator<Item = PathBuf> + use<> 
 }
 
 /// People link instruction files to their dotfiles, and those are wanted. But a link in a cloned repository can lead to
-/// a key, so it is followed only to Markdown or to a file of its own name in the same base.
-fn is_memory(path: &Path, base: &Path) -> bool {
+/// a key, so there it is followed only to Markdown or to a file of its own name in the same folder.
+fn is_memory(path: &Path, base: &Path, owner: &Owner) -> bool {
     let Some((target, base)) = path.canonicalize().ok().zip(base.canonicalize().ok()) else { return false };
-    let is_markdown = target.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md") || ending == "mdc");
-    target.is_file() && (is_markdown || target.starts_with(base) && target.file_name() == path.file_name())
+    let endings: &[&str] = if *owner == Owner::User { &["md", "mdc", "markdown", "txt"] } else { &["md", "mdc"] };
+    let is_prose =
+        target.extension().is_some_and(|ending| endings.iter().any(|wanted| ending.eq_ignore_ascii_case(wanted)));
+    target.is_file() && (is_prose || target.starts_with(base) && target.file_name() == path.file_name())
 }
 
 /// Reads archived memories: each is one message.

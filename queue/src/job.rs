@@ -34,8 +34,8 @@ pub enum Job {
 pub struct Forget {
     /// Of sessions and memories.
     pub ids: Vec<String>,
-    /// Of a project that is forgotten whole.
-    pub folders: Vec<String>,
+    /// The folder or name of a project that is forgotten whole.
+    pub project: Option<String>,
 }
 
 /// Fetches what has changed in one cloud service.

@@ -70,19 +70,29 @@ fn a_fork_keeps_its_own_messages_and_images_and_loses_its_copies() {
     let sandbox = Sandbox::new();
     let image: Vec<u8> = std::iter::repeat_with(|| fastrand::u8(..)).take(20_000).collect();
     let mut parent = sandbox.transcript(Format::Claude);
-    parent.prompt_with_image("Look at the zebrafinch", &image).reply("A zebrafinch indeed.").save();
-    let copied = fs::read_to_string(parent.path()).unwrap();
+    parent.prompt_with_image("Look at\nthe zebrafinch", &image).reply("A zebrafinch indeed.").save();
+    let echo = json!({"type": "last-prompt", "lastPrompt": "Look at the zebrafinch"});
+    let copied = fs::read_to_string(parent.path()).unwrap() + &json_lines([echo]);
     let mut fork = sandbox.transcript(Format::Claude);
     fork.take_unsaved();
-    fork.raw(copied).prompt_with_image("And the marmot?", &image).reply("Asleep.").save();
+    fork.raw(&copied).prompt_with_image("And the marmot?", &image).reply("Asleep.").save();
     sandbox.import();
     assert_eq!(sandbox.session(fork.id()).unwrap().parent.as_deref(), Some(parent.id()));
 
     sandbox.run(&["forget", parent.id(), "--yes"]).success();
-    fork.prompt("Wake it").reply("Awake.").save();
+    let mut later = sandbox.transcript(Format::Claude);
+    later.take_unsaved();
+    later.raw(&copied).prompt("And the tapir?").reply("Out.").save();
+    for _ in 0..2 {
+        sandbox.import();
+        sandbox.run(&["rebuild"]).success();
+        [&mut fork, &mut later].into_iter().for_each(|session| _ = session.prompt("Wake it").reply("Awake.").save());
+    }
     sandbox.import();
     assert_no_trace(&sandbox, "zebrafinch");
-    assert_eq!(sandbox.sessions().iter().map(|session| session.totals).collect::<Vec<_>>(), [fork.totals()]);
+    [fork, later]
+        .iter()
+        .for_each(|session| assert_eq!(sandbox.session(session.id()).unwrap().totals, session.totals()));
     sandbox.run(&["verify"]).success();
 }
 
@@ -106,6 +116,12 @@ fn a_project_is_forgotten_with_its_memories_and_an_unclear_name_is_refused() {
     assert_no_trace(&sandbox, "zebrafinch");
     assert_eq!(sandbox.search("marmot").native_ids(), [kept.id()]);
     assert_eq!(sandbox.search("newcomer").hits.len(), 1);
+
+    for (text, versions) in [("Feed the zebrafinch.\nAnd the cat.", 0), ("Begin again.", 1)] {
+        sandbox.write("one/app/CLAUDE.md", text);
+        sandbox.run(&["memory", "backup"]).success();
+        assert_eq!(sandbox.run(&["memory", "list", "--json"]).json::<Vec<Value>>().len(), versions, "{text}");
+    }
 }
 
 #[test]
@@ -147,5 +163,42 @@ fn nothing_of_an_excluded_folder_or_project_is_stored_until_the_rule_goes() {
     sandbox.import();
     assert_eq!(sandbox.search("okapi").native_ids(), [codex.id()]);
     assert_no_trace(&sandbox, "quagga");
+    assert!(!sandbox.places_that_hold("\"text\":\"okapi\"").is_empty(), "its line in the shared file is taken in too");
     assert!(sandbox.run(&["exclude", "add", "/work/private"]).success().contains("still has 2 sessions"));
+}
+
+#[test]
+fn a_folder_is_the_same_by_any_spelling_and_the_hint_forgets_what_was_counted() {
+    let sandbox = Sandbox::new();
+    let (real, link) = (sandbox.home().join("real"), sandbox.home().join("link"));
+    fs::create_dir_all(real.join("below")).unwrap();
+    std::os::unix::fs::symlink(&real, &link).unwrap();
+    for folder in [&real, &link.join("below")] {
+        session_in(&sandbox, Format::Claude, folder.to_str().unwrap(), "zebrafinch");
+    }
+    sandbox.import();
+    let answer = sandbox.run(&["exclude", "add", "~/link/../real/"]).success();
+    assert!(answer.contains("still has 2 sessions"), "{answer}");
+    sandbox.run(&["forget", "--yes", "--project", answer.split_whitespace().last().unwrap()]).success();
+    session_in(&sandbox, Format::Codex, link.to_str().unwrap(), "zebrafinch");
+    sandbox.import();
+    assert_no_trace(&sandbox, "zebrafinch");
+    sandbox.run(&["exclude", "remove", "./real"]).success();
+}
+
+#[test]
+fn a_pack_that_cannot_be_read_is_named_and_holds_up_no_forgetting() {
+    let sandbox = Sandbox::new();
+    let session = session_in(&sandbox, Format::Claude, "/work/app", "zebrafinch");
+    sandbox.import();
+    let originals = sandbox.hansard_home().join("archive/originals");
+    let backup = fs::read_dir(&originals).unwrap().next().unwrap().unwrap().path();
+    let (saved, broken) = (fs::read(&backup).unwrap(), originals.join("1-broken.pack"));
+    fs::write(&broken, "no pack").unwrap();
+    assert!(sandbox.run(&["forget", session.id(), "--yes"]).failure().contains("1-broken.pack"));
+    assert_no_trace(&sandbox, "zebrafinch");
+
+    fs::write(&broken, saved).unwrap();
+    sandbox.run(&["rebuild"]).success();
+    assert_no_trace(&sandbox, "zebrafinch");
 }

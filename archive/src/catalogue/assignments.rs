@@ -1,6 +1,6 @@
-//! Gives a subagent whose own file has no readable task the call with which its parent started it.
+//! A subagent's task. Where its own file has none that can be read, it is the call with which its parent started it.
 
-use hansard_harnesses::{Key, Kind};
+use hansard_harnesses::{Key, Kind, Relation};
 use rusqlite::{Connection, params};
 
 use super::{SessionId, Sql, backlog, tally};
@@ -45,4 +45,16 @@ pub fn settle(db: &Connection) -> Result<()> {
         )?;
     }
     Ok(())
+}
+
+/// Only another file may say that a session is a subagent, and then its own took the task for a person's prompt.
+/// Returns whether that was so.
+pub fn correct_task(db: &Connection, session: SessionId) -> Result<bool> {
+    let sql = "SELECT 1 FROM sessions WHERE id = ? AND relation = ? AND user_messages > 0";
+    if !db.any(sql, [session, Relation::Subagent as i64])? {
+        return Ok(false);
+    }
+    let sql = "UPDATE messages SET kind = ?3 WHERE session = ?1 AND kind = ?2 AND key = (
+        SELECT key FROM messages WHERE session = ?1 AND owned AND kind IN (?2, ?3) ORDER BY time, start LIMIT 1)";
+    Ok(db.run(sql, [session, Kind::Prompt as i64, Kind::Task as i64])? > 0)
 }

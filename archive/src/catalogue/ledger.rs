@@ -336,6 +336,10 @@ impl Ledger {
             if touched.replaced != Replaced::Nothing {
                 tally::recount(db, session)?;
             }
+            // A prompt and a task are alike to the index.
+            if assignments::correct_task(db, session)? {
+                tally::recount(db, session)?;
+            }
             if needs_indexing_again {
                 backlog::redo(db, session)?;
             }

@@ -1,11 +1,12 @@
 //! Which bytes of which version are in which pack.
 
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, Row, params};
 
 use super::{Sql, VersionId, versions};
-use crate::originals::{Chunk, Extent, Hash, Manifest, Pack, Piece, VersionPart};
+use crate::originals::{Chunk, Extent, Hash, Manifest, Pack, Piece, VersionPart, list_packs, pack_path};
 use crate::{Error, Result};
 
 /// Enters a pack from its manifest, in place of the packs that it replaces.
@@ -165,4 +166,15 @@ pub fn with_chunks_only_of(db: &Connection, version: VersionId, size: u64) -> Re
     let sql = "SELECT DISTINCT name FROM extents e CROSS JOIN chunks c ON c.hash = e.hash CROSS JOIN packs p ON p.id = c.pack
         WHERE version = ?1 AND size < ?2 AND NOT EXISTS (SELECT 1 FROM extents o WHERE o.hash = e.hash AND o.version != ?1)";
     db.column(sql, params![version, size])
+}
+
+/// The packs on disk that are not entered.
+pub fn unknown(db: &Connection, dir: &Path) -> Result<Vec<PathBuf>> {
+    let known = names(db)?;
+    Ok(list_packs(dir)?
+        .0
+        .iter()
+        .filter(|name| known.binary_search(name).is_err())
+        .map(|name| pack_path(dir, name))
+        .collect())
 }

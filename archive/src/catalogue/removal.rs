@@ -1,5 +1,6 @@
 //! Takes forgotten sessions and files out of the catalogue.
 
+use hansard_harnesses::Relation;
 use rusqlite::Connection;
 
 use super::{FileId, SessionId, Sql, reset, tally};
@@ -44,6 +45,13 @@ pub fn after_sifting(db: &Connection, file: FileId) -> Result<()> {
         "UPDATE sessions SET title = NULL, title_rank = 0, title_version = 0 WHERE id {own} AND title_version NOT IN (SELECT id FROM versions)"
     );
     db.run(&sql, [file])?;
+    db.run(
+        &format!(
+            "UPDATE sessions SET parent = NULL, relation = NULL WHERE id {own} AND relation = {}",
+            Relation::Fork as u8
+        ),
+        [file],
+    )?;
     reset::file(db, file)
 }
 

@@ -59,7 +59,7 @@ CREATE TABLE folders (path TEXT PRIMARY KEY, root TEXT, remote TEXT, reported_re
     WITHOUT ROWID;
 
 -- What is not archived. `forgotten` repeats the truth database. A file or session with no folder is left out as forgotten.
-CREATE TABLE forgotten (hash INTEGER PRIMARY KEY);
+CREATE TABLE forgotten (sort INTEGER, hash INTEGER, PRIMARY KEY (sort, hash)) WITHOUT ROWID;
 CREATE TABLE left_out (hash INTEGER PRIMARY KEY, folder TEXT, remote TEXT);
 
 -- Running sums, so that no report reads every session.

@@ -192,3 +192,8 @@ pub fn parse_last_again(db: &Connection, version: &Version) -> Result<()> {
     let file = file_id(db, &version.source, &version.name)?;
     db.run("UPDATE versions SET pending = 1 WHERE file = ? AND number = ?", params![file, version.number]).map(drop)
 }
+
+/// A file's source and name.
+pub fn name_of(db: &Connection, file: FileId) -> Result<(String, String)> {
+    db.first("SELECT source, name FROM files WHERE id = ?", [file], |row| row.try_into())?.ok_or(Error::NoCatalogue)
+}

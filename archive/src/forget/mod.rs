@@ -3,8 +3,9 @@
 //! First the tombstones are written, as truth. The purge then works from them alone, so it can be cut short at any point
 //! and run again, and imports consult them so that nothing comes back.
 
+mod copies;
 mod purge;
-mod sieve;
+mod shared_files;
 pub mod tombstones;
 mod traces;
 
@@ -13,14 +14,32 @@ use std::collections::{BTreeMap, BTreeSet};
 use hansard_harnesses::{Kind, SessionName};
 use rusqlite::Connection;
 
-pub use sieve::{Exclusion, Sieve};
-pub use tombstones::{Tombstone, Tombstones};
+pub use copies::CopySieve;
+pub use shared_files::{Exclusion, SharedSieve};
+pub use tombstones::{Sort, Tombstone, Tombstones};
 
 use crate::catalogue::contents::Contents;
 use crate::catalogue::{FileId, SessionId, Sql, family, versions};
+use crate::exclusions::Judge;
 use crate::import::describe;
 use crate::{Control, Error, Exclusions, Options, Result, Writer};
 use traces::Traces;
+
+/// Says what is kept of a file that holds something forgotten or excluded among other things.
+#[derive(Debug)]
+pub enum Sieve {
+    Shared(SharedSieve),
+    Copies(CopySieve),
+}
+
+impl Sieve {
+    pub fn sift(&self, bytes: &[u8]) -> Vec<u8> {
+        match self {
+            Sieve::Shared(sieve) => sieve.sift(bytes),
+            Sieve::Copies(sieve) => sieve.sift(bytes),
+        }
+    }
+}
 
 /// Sessions with their subagents, and the files that go with them.
 pub(crate) struct Doomed {
@@ -74,28 +93,22 @@ impl Doomed {
 }
 
 impl Writer {
-    /// Forgets sessions and memories by our ids. Lines of shared files that name one of `folders` go as well.
+    /// Forgets sessions and memories by our ids, and the lines in shared files of the folders that `project` covers.
     pub fn forget(
         &mut self,
         ids: &[String],
-        folders: &[String],
+        project: &Exclusions,
         options: Options,
         control: &dyn Control,
     ) -> Result<()> {
         // What is not parsed yet could be a subagent or a copy.
         self.catch_up(Options { search_paused: true, ..options }, &Unyielding(control))?;
-        let (doomed, folders) = (Doomed::of(&self.db, ids)?, Exclusions::new(folders));
-        let mut contents = Contents::new(&self.folders.originals());
-        let mut found =
-            Traces::of(&self.db, &doomed, &folders, &mut contents, control)?.tombstones(&mut contents, control)?;
-        found.extend(doomed.sessions.values().map(|(source, name)| Tombstone::session(source, name)));
-        for file in &doomed.files {
-            let named = |row: &rusqlite::Row| Ok(Tombstone::file(row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_str()?));
-            found.extend(self.db.first("SELECT source, name FROM files WHERE id = ?", [file], named)?);
-        }
-        self.truth.add_tombstones(&[Tombstone::UNFINISHED], false)?;
-        self.truth.add_tombstones(&found, true)?;
-        self.catch_up(options, &Unyielding(control)).map(drop)
+        let (doomed, mut contents) = (Doomed::of(&self.db, ids)?, Contents::new(&self.folders.originals()));
+        let found = Traces::of(&self.db, &doomed, &mut Judge::new(project, &self.db, control), &mut contents, control)?;
+        let sorted = [(Sort::Passing, &*found.passing), (Sort::Names, &found.names), (Sort::Contents, &found.contents)];
+        self.truth.add_tombstones(&sorted)?;
+        self.catch_up(options, &Unyielding(control))?;
+        self.unknown_packs()?.pop().map_or(Ok(()), |path| Err(Error::UnreadablePack(path)))
     }
 }
 

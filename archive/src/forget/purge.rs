@@ -1,17 +1,16 @@
 //! Removes what the tombstones name from the index, the catalogue and the packs. Each step can be repeated.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hansard_harnesses::SessionName;
 
-use super::traces::shared_files;
-use super::{Sieve, Tombstone, Tombstones, tombstones};
+use super::{CopySieve, SharedSieve, Sieve, Sort, Tombstone, Tombstones, shared_files};
 use crate::catalogue::contents::Contents;
 use crate::catalogue::versions::{self, VersionRow};
 use crate::catalogue::{self, FileId, SessionId, Sql, packs, removal};
-use crate::originals::{Addition, HISTORY, Version, list_packs, read_manifest};
-use crate::{Control, Error, Result, Writer, history};
+use crate::originals::{Addition, HISTORY, Version, read_manifest};
+use crate::{Control, Result, Writer, history};
 
 struct StoredFile {
     id: FileId,
@@ -20,25 +19,39 @@ struct StoredFile {
 }
 
 impl Writer {
-    /// Does nothing unless a `forget` is unfinished.
+    /// Does nothing unless a `forget` is unfinished, or a pack has turned up that holds a forgotten file.
     pub(crate) fn purge(&mut self, control: &dyn Control) -> Result<()> {
-        if !self.truth.tombstones(false)?.contains(&Tombstone::UNFINISHED) {
+        let (mut doomed, names) =
+            (self.truth.tombstones(Sort::Passing)?, Arc::new(self.truth.tombstones(Sort::Names)?));
+        if doomed.is_empty() && !self.has_unparsed_among(&names)? {
             return Ok(());
         }
-        let lasting = Arc::new(self.truth.tombstones(true)?);
-        self.remove_sessions(&lasting)?;
+        doomed.extend(names.iter());
+        self.remove_sessions(&doomed)?;
 
         let read = |row: &rusqlite::Row| Ok(StoredFile { id: row.get(0)?, source: row.get(1)?, name: row.get(2)? });
         let (gone, kept): (Vec<_>, Vec<_>) = (self.db.all("SELECT id, source, name FROM files", [], read)?.into_iter())
-            .partition(|file| lasting.contains(&Tombstone::file(&file.source, &file.name)));
-        let shared = shared_files(&self.db)?;
-        let is_sifted = |file: &&StoredFile| lasting.contains(&Tombstone::sifted(&file.source, &file.name));
+            .partition(|file| doomed.contains(&Tombstone::file(&file.source, &file.name)));
+        let shared = shared_files::all(&self.db)?;
+        let is_sifted = |file: &&StoredFile| names.contains(&Tombstone::sifted(&file.source, &file.name));
         let sifted: Vec<_> = kept.iter().filter(|file| is_sifted(file) || shared.contains(&file.id)).collect();
-        let mut dropped = Vec::new();
+        let (mut dropped, contents) = (Vec::new(), Arc::new(self.truth.tombstones(Sort::Contents)?));
         for file in &sifted {
-            let (source, name, tombstones) = (file.source.clone(), file.name.clone(), Arc::clone(&lasting));
-            let sieve = Sieve { source, name, is_shared: shared.contains(&file.id), tombstones, exclusion: None };
-            dropped.extend(self.copy_through(&sieve, file)?);
+            let (source, name, harness) = (&file.source, &file.name, hansard_harnesses::named(&file.source)?);
+            let sieve = |version: &Version| match shared.contains(&file.id) {
+                true => Sieve::Shared(SharedSieve {
+                    source: source.clone(),
+                    name: name.clone(),
+                    names: Arc::clone(&names),
+                    exclusion: None,
+                }),
+                false => Sieve::Copies(CopySieve {
+                    harness,
+                    relative: version.relative.clone(),
+                    contents: Arc::clone(&contents),
+                }),
+            };
+            dropped.extend(self.copy_through(sieve, file, control)?);
         }
         for file in &gone {
             dropped.extend(self.with_history(file)?);
@@ -58,16 +71,26 @@ impl Writer {
         self.truth.clear_passing_tombstones()
     }
 
-    fn remove_sessions(&mut self, lasting: &Tombstones) -> Result<()> {
+    fn has_unparsed_among(&self, names: &Tombstones) -> Result<bool> {
+        let sql = "SELECT source, name FROM versions v CROSS JOIN files f ON f.id = v.file WHERE pending";
+        let unparsed = if names.is_empty() {
+            Vec::new()
+        } else {
+            self.db.all(sql, [], |row| <(String, String)>::try_from(row))?
+        };
+        Ok(unparsed.iter().any(|(source, name)| names.contains(&Tombstone::file(source, name))))
+    }
+
+    fn remove_sessions(&mut self, tombstones: &Tombstones) -> Result<()> {
         let all: Vec<(SessionId, String, String, String)> =
             self.db.all("SELECT id, source, native_id, scope FROM sessions", [], |row| row.try_into())?;
         let doomed = all.into_iter().filter_map(|(id, source, native_id, scope)| {
-            lasting.contains(&Tombstone::session(&source, &SessionName { native_id, scope })).then_some(id)
+            tombstones.contains(&Tombstone::session(&source, &SessionName { native_id, scope })).then_some(id)
         });
         let doomed: Vec<_> = doomed.collect();
         self.index.remove_sessions(&doomed)?;
         let transaction = self.db.transaction()?;
-        tombstones::save(&transaction, lasting)?;
+        self.truth.repeat_tombstones(&transaction)?;
         self.truth.drop_folders(&removal::sessions(&transaction, &doomed)?)?;
         Ok(transaction.commit()?)
     }
@@ -79,23 +102,29 @@ impl Writer {
     }
 
     /// If the sieve takes anything from a file, stores its versions again as what is left. Returns those to drop.
-    fn copy_through(&mut self, sieve: &Sieve, file: &StoredFile) -> Result<Vec<VersionRow>> {
-        let (passing, mut contents) = (self.truth.tombstones(false)?, Contents::new(&self.folders.originals()));
+    fn copy_through(
+        &mut self,
+        sieve: impl Fn(&Version) -> Sieve,
+        file: &StoredFile,
+        control: &dyn Control,
+    ) -> Result<Vec<VersionRow>> {
+        let (passing, mut contents) = (self.truth.tombstones(Sort::Passing)?, Contents::new(&self.folders.originals()));
         let (mut replaced, mut rest): (Vec<_>, Vec<_>) =
             self.with_history(file)?.into_iter().partition(|row| passing.contains(&Tombstone::version(&row.version)));
         let (mut copies, mut differs) = (Vec::new(), false);
         let numbers = versions::next_number(&self.db, file.id)?..;
         for (row, number) in rest.iter().filter(|row| row.file == file.id).zip(numbers) {
+            control.progress(0, 0);
             let whole = contents.whole(&self.db, row)?;
-            let bytes = sieve.sift(whole);
-            differs |= bytes.len() < whole.len();
+            let bytes = sieve(&row.version).sift(whole);
+            differs |= bytes != whole;
             let version = Version { number, base: 0, shared: 0, length: bytes.len() as u64, ..row.version.clone() };
             copies.push(Addition { version, bytes });
         }
         if differs {
             self.rewrite_packs(&[], &[], &copies)?;
             let old: Vec<_> = rest.iter().map(|row| Tombstone::version(&row.version)).collect();
-            self.truth.add_tombstones(&old, false)?;
+            self.truth.add_tombstones(&[(Sort::Passing, &old)])?;
             replaced.append(&mut rest);
         }
         Ok(replaced)
@@ -104,10 +133,6 @@ impl Writer {
     /// Also clears out every chunk that no version uses, as one of a folded version can hold the same text.
     fn drop_versions(&mut self, dropped: &[VersionRow], control: &dyn Control) -> Result<()> {
         let dir = self.folders.originals();
-        let known: HashSet<_> = packs::names(&self.db)?.into_iter().collect();
-        if let Some(name) = list_packs(&dir)?.0.iter().find(|name| !known.contains(*name)) {
-            return Err(Error::Damaged(format!("pack {name} cannot be read, and may hold what is to be forgotten")));
-        }
         let ids: Vec<_> = dropped.iter().map(|row| row.id).collect();
         let mut names = BTreeSet::from_iter(packs::with_chunks_unused_but_by(&self.db, &ids)?);
         for id in ids {

@@ -26,6 +26,7 @@ pub use plan::{Plan, Planned, Selection, Skip, SkipReason};
 use crate::catalogue::marks::Mark;
 use crate::catalogue::{self, FileId, VersionId, family, problems, reset, versions};
 use crate::folders::portable;
+use crate::forget::{Sort, tombstones};
 use crate::{Control, Options, Result, Writer};
 use file::OpenFile;
 use slice::Pace;
@@ -91,7 +92,11 @@ enum Task {
 
 pub fn import(writer: &mut Writer, plan: Plan, options: Options, control: &dyn Control) -> Result<Outcome> {
     let (db, truth) = (&writer.db, &mut writer.truth);
+    if !plan.sifted.is_empty() {
+        truth.add_tombstones(&[(Sort::Names, &plan.sifted)])?;
+    }
     catalogue::lazily(db, || {
+        tombstones::save(db, Sort::Names, plan.sifted.iter().copied())?;
         if reset::any_stale(db)? {
             plan.files
                 .iter()

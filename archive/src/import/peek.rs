@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 
-use hansard_harnesses::{Fact, Layout, OpenStore, Record, Relation, SessionName, read_record, records_in};
+use hansard_harnesses::{Fact, Key, Kind, Layout, OpenStore, Record, Relation, SessionName, read_record, records_in};
 
 use super::{LONGEST_RECORD, Planned, stores};
 
@@ -15,8 +15,12 @@ pub struct Peeked {
     /// The file's own: the one that its path names, else the first that it has messages of.
     pub session: Option<SessionName>,
     pub origins: HashMap<SessionName, Origin>,
+    /// The first that it has, which a fork shares with its parent.
+    pub landmarks: Vec<Key>,
     /// Aliases that the file explains, each with its folder.
     pub explains: Vec<(String, String)>,
+    /// How many records of the model's have been read.
+    pub replies: usize,
 }
 
 /// What a file says of where a session came from.
@@ -47,7 +51,7 @@ impl Peeked {
             read_record(&mut *parser, &line.ok()?, &mut |record| self.note(record));
             if info.is_shared {
                 self.session = None;
-            } else if self.own().folder.is_some() {
+            } else if self.own().folder.is_some() && self.replies > 0 {
                 break;
             }
         }
@@ -62,6 +66,8 @@ impl Peeked {
         if self.session.is_none() && !record.messages.is_empty() {
             self.session.clone_from(&record.session);
         }
+        self.replies +=
+            usize::from(record.messages.iter().any(|message| matches!(message.kind, Kind::Reply | Kind::ToolCall)));
         let name = record.session.or_else(|| self.session.clone()).unwrap_or_default();
         let origin = self.origins.entry(name).or_default();
         for fact in record.facts {
@@ -73,6 +79,7 @@ impl Peeked {
                 }
                 Fact::FolderAlias(alias) => origin.alias = Some(alias),
                 Fact::Parent(Relation::Subagent, parent) => origin.parent = Some(parent),
+                Fact::Landmark(key) => self.landmarks.push(key),
                 _ => {}
             }
         }

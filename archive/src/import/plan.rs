@@ -15,7 +15,7 @@ use crate::catalogue::marks::Mark;
 use crate::catalogue::versions::{self, Known};
 use crate::catalogue::{Sql, problems};
 use crate::folders::portable;
-use crate::forget::Sieve;
+use crate::forget::{Sieve, Tombstone};
 use crate::{Control, Exclusions, Result};
 
 const DAY_MS: i64 = 86_400_000;
@@ -94,6 +94,8 @@ pub struct Plan {
     pub(super) recovered: Vec<String>,
     pub(super) stores: Vec<Surveyed>,
     pub(super) left_out: Vec<LeftOut>,
+    /// For forks that were found to copy a forgotten session.
+    pub(super) sifted: Vec<Tombstone>,
     /// Of the exclusions that it was made under.
     pub(super) rules: Key,
     pub(super) backing_off: Vec<String>,
@@ -245,7 +247,9 @@ impl Plan {
         None
     }
 
-    fn compare(&mut self, home: &Arc<Home>, file: SourceFile, known: Option<&Known>, reason: Option<SkipReason>) {
+    fn compare(&mut self, home: &Arc<Home>, mut file: SourceFile, known: Option<&Known>, reason: Option<SkipReason>) {
+        // What is kept of a shared file changes with the exclusions.
+        file.fingerprint.inode ^= if file.info.is_shared { self.rules.0 as u64 } else { 0 };
         let unchanged = known.is_some_and(|known| known.whole && known.fingerprint == file.fingerprint);
         if let Some(reason) = unchanged.then_some(SkipReason::Unchanged).or(reason) {
             return self.skipped.push(Skip { path: home.path(&file), reason });

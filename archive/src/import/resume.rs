@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
 
-use hansard_harnesses::{SourceReader, Writing};
+use hansard_harnesses::{Fingerprint, SourceReader, Writing};
 
 use super::slice::Hand;
 use super::{Planned, stores};
@@ -91,7 +91,10 @@ fn sifted(mut source: SourceReader, planned: &Planned) -> std::io::Result<Source
     let Some(sieve) = &planned.sieve else { return Ok(source) };
     let mut bytes = Vec::new();
     source.read_to_end(&mut bytes)?;
-    Ok(SourceReader::of_bytes(sieve.sift(&bytes), source.fingerprint()))
+    Ok(SourceReader::of_bytes(
+        sieve.sift(&bytes),
+        Fingerprint { inode: planned.file.fingerprint.inode, ..source.fingerprint() },
+    ))
 }
 
 /// The offset of the first byte in `range` where the file and the version differ, or the end of the range.

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use hansard_harnesses::{Harness, OpenStore, SessionName};
+use hansard_harnesses::{Harness, OpenStore, SessionName, Writing};
 use rusqlite::{Connection, params};
 
 use super::peek::{Origin, Peeked};
 use super::{Plan, Planned, Skip, SkipReason};
 use crate::catalogue::{Sql, aliases, folders};
 use crate::exclusions::Judge;
-use crate::forget::{Exclusion, Sieve, Tombstone, Tombstones, tombstones};
+use crate::forget::{CopySieve, Exclusion, SharedSieve, Sieve, Sort, Tombstone, Tombstones, tombstones};
 use crate::{Control, Exclusions, Result};
 
 /// Where a session ran.
@@ -35,6 +35,8 @@ impl LeftOut {
 struct Owner {
     session: Option<SessionName>,
     origin: Origin,
+    /// Whether the file begins as a copy of a forgotten session.
+    copies_forgotten: bool,
 }
 
 struct Screen<'a> {
@@ -45,16 +47,19 @@ struct Screen<'a> {
     places: HashMap<Tombstone, Place>,
     aliases: HashMap<&'static str, HashMap<String, String>>,
     store: Option<OpenStore>,
+    /// Read when first needed.
+    contents: Option<Arc<Tombstones>>,
 }
 
 impl Plan {
     pub(super) fn screen(&mut self, db: &Connection, rules: &Exclusions, control: &dyn Control) -> Result<()> {
-        let tombstones = Arc::new(if self.files.is_empty() { Tombstones::new() } else { tombstones::read(db)? });
+        let tombstones =
+            Arc::new(if self.files.is_empty() { Tombstones::new() } else { tombstones::read(db, Sort::Names)? });
         if tombstones.is_empty() && rules.is_empty() {
             return Ok(());
         }
         let (judge, places, aliases) = (Judge::new(rules, db, control), HashMap::new(), HashMap::new());
-        let mut screen = Screen { db, judge, tombstones, places, aliases, store: None };
+        let mut screen = Screen { db, judge, tombstones, places, aliases, store: None, contents: None };
         // One file can tell where the session of another ran, so all are looked at before any is judged.
         let mut owners = Vec::new();
         for planned in &self.files {
@@ -70,8 +75,14 @@ impl Plan {
                 _ if screen.is_forgotten(&planned, &owner)? => (SkipReason::Forgotten, None),
                 Some(Some(place)) => (SkipReason::Excluded, Some(place)),
                 None if screen.has_excluded_alias(&planned, &owner) => (SkipReason::Excluded, None),
+                // The line that names its folder is about to be written, and the next change or pass takes it.
+                None if !self.is_pass && !rules.is_empty() && owner.session.is_some() && is_new_log(&planned) => {
+                    (SkipReason::Excluded, None)
+                }
                 _ => {
-                    planned.sieve = screen.sieve(&planned)?.map(Arc::new);
+                    self.sifted
+                        .extend(owner.copies_forgotten.then(|| Tombstone::sifted(source, &planned.file.info.name)));
+                    planned.sieve = screen.sieve(&planned, owner.copies_forgotten)?.map(Arc::new);
                     self.files.push(planned);
                     continue;
                 }
@@ -91,9 +102,9 @@ impl Plan {
 impl Screen<'_> {
     fn owner(&mut self, planned: &Planned) -> Result<Owner> {
         let (harness, info) = (planned.home.harness, &planned.file.info);
-        let mut owner = Owner { session: info.session.clone(), origin: Origin::default() };
+        let mut owner = Owner { session: info.session.clone(), origin: Origin::default(), copies_forgotten: false };
         let sql = "SELECT cwd, remote FROM files f JOIN session_files ON file = f.id JOIN sessions s ON s.id = session
-            WHERE f.source = ? AND name = ? ORDER BY cwd IS NULL";
+            WHERE f.source = ? AND name = ? AND listed ORDER BY cwd IS NULL";
         let archived = self.db.first(sql, [harness.name(), &info.name], |row| Ok(read_place(row).ok()))?;
         if self.is_forgotten(planned, &owner)? || self.judge.rules.is_empty() && (archived.is_some() || info.is_shared)
         {
@@ -115,7 +126,11 @@ impl Screen<'_> {
         if !peeked.explains.is_empty() {
             self.aliases(harness)?.extend(peeked.explains);
         }
-        Ok(Owner { session: peeked.session, origin })
+        let mut copies_forgotten = false;
+        for key in peeked.landmarks {
+            copies_forgotten |= tombstones::has(self.db, Sort::Contents, Tombstone::landmark(harness.name(), key))?;
+        }
+        Ok(Owner { session: peeked.session, origin, copies_forgotten })
     }
 
     fn is_forgotten(&self, planned: &Planned, owner: &Owner) -> Result<bool> {
@@ -178,14 +193,20 @@ impl Screen<'_> {
         self.db.first("SELECT folder, remote FROM left_out WHERE hash = ?", [hash.0], |row| Ok(read_place(row).ok()))
     }
 
-    fn sieve(&mut self, planned: &Planned) -> Result<Option<Sieve>> {
-        let (source, info) = (planned.home.harness.name(), &planned.file.info);
-        if !info.is_shared && !self.tombstones.contains(&Tombstone::sifted(source, &info.name)) {
+    fn sieve(&mut self, planned: &Planned, copies_forgotten: bool) -> Result<Option<Sieve>> {
+        let (harness, info) = (planned.home.harness, &planned.file.info);
+        if info.is_shared {
+            let exclusion = (!self.judge.rules.is_empty()).then(|| self.exclusion(harness.name())).transpose()?;
+            let (source, name, names) = (harness.name().to_owned(), info.name.clone(), Arc::clone(&self.tombstones));
+            return Ok(Some(Sieve::Shared(SharedSieve { source, name, names, exclusion })));
+        }
+        if !copies_forgotten && !self.tombstones.contains(&Tombstone::sifted(harness.name(), &info.name)) {
             return Ok(None);
         }
-        let exclusion = (info.is_shared && !self.judge.rules.is_empty()).then(|| self.exclusion(source)).transpose()?;
-        let (source, name, tombstones) = (source.to_owned(), info.name.clone(), Arc::clone(&self.tombstones));
-        Ok(Some(Sieve { source, name, is_shared: info.is_shared, tombstones, exclusion }))
+        let contents =
+            self.contents.take().map_or_else(|| tombstones::read(self.db, Sort::Contents).map(Arc::new), Ok)?;
+        self.contents = Some(Arc::clone(&contents));
+        Ok(Some(Sieve::Copies(CopySieve { harness, relative: planned.file.relative.clone(), contents })))
     }
 
     fn exclusion(&mut self, source: &str) -> Result<Exclusion> {
@@ -219,6 +240,10 @@ impl Owner {
         let above = scope.into_iter().chain(&self.origin.parent).map(|id| SessionName::new(id));
         self.session.iter().cloned().chain(above).collect()
     }
+}
+
+fn is_new_log(planned: &Planned) -> bool {
+    planned.is_new && planned.file.info.writing == Writing::Appends
 }
 
 fn read_place(row: &rusqlite::Row) -> rusqlite::Result<Place> {

@@ -1,9 +1,9 @@
 //! What forgetting some sessions would do, and what an exclusion leaves behind, for the user to see first.
 
-use super::{Archive, Filter, Session};
+use super::{Archive, Filter, Memory, Session};
 use crate::catalogue::{SessionId, Sql};
 use crate::exclusions::Judge;
-use crate::forget::{Doomed, Tombstone, tombstones};
+use crate::forget::{Doomed, Sort, Tombstone, tombstones};
 use crate::git::Repository;
 use crate::{Exclusions, Result, Unattended};
 
@@ -47,11 +47,20 @@ impl Archive {
             {
                 Ok(true)
             }
-            _ => tombstones::has(&self.db, session),
+            _ => tombstones::has(&self.db, Sort::Names, session),
         }
     }
 
-    /// The sessions that were archived before the rules were made.
+    pub fn memories_under(&self, rules: &Exclusions) -> Result<Vec<Memory>> {
+        let (mut judge, mut covered) = (Judge::new(rules, &self.db, &Unattended), Vec::new());
+        for memory in self.memories(&Filter::default())? {
+            if memory.folder.as_deref().map(|folder| judge.excludes(folder, None)).transpose()? == Some(true) {
+                covered.push(memory);
+            }
+        }
+        Ok(covered)
+    }
+
     pub fn sessions_under(&self, rules: &Exclusions) -> Result<Vec<Session>> {
         let (mut judge, mut covered) = (Judge::new(rules, &self.db, &Unattended), Vec::new());
         for session in self.sessions(&Filter::default(), true, None)? {

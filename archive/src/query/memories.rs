@@ -20,6 +20,8 @@ use crate::{Error, Result, mask};
 pub struct Memory {
     #[serde(skip)]
     file: FileId,
+    #[serde(skip)]
+    pub(super) folder: Option<String>,
     pub id: String,
     pub path: PathBuf,
     /// The sources that read it.
@@ -128,8 +130,8 @@ impl Archive {
         for (id, project, newest) in self.db.all(&sql, params, |row| row.try_into())? {
             let Some(row) = versions::find(&self.db, newest)? else { continue };
             let (path, newest) = (localised(&row.version.name, None), MemoryVersion::of(&row));
-            let agents = row.version.memory.map(|note| note.agents).unwrap_or_default();
-            memories.push(Memory { file: row.file, id, path, agents, project, newest });
+            let (agents, folder) = row.version.memory.map(|note| (note.agents, note.folder)).unwrap_or_default();
+            memories.push(Memory { file: row.file, folder, id, path, agents, project, newest });
         }
         Ok(memories)
     }

@@ -145,3 +145,15 @@ fn sessions_with_the_same_prompts_at_the_same_times_are_forks_only_if_they_began
     prompts.sort();
     assert_eq!(prompts.into_iter().map(|(_, count)| count).collect::<Vec<_>>(), [2, 2, 0]);
 }
+
+#[test]
+fn a_database_without_a_log_is_read_between_transactions_and_never_locked() {
+    let mut scratch = Scratch::new();
+    let agent = Connection::open(opencode(&scratch, &Chat::new(1, 1))).unwrap();
+    agent.execute_batch("PRAGMA journal_mode = PERSIST; PRAGMA cache_size = 1; BEGIN").unwrap();
+    agent.execute(CHANGE_ALL, ["said1x0", &"spilled ".repeat(50_000)]).unwrap();
+    assert!(scratch.import().failures[0].error.contains("transaction"));
+    agent.execute_batch("ROLLBACK; BEGIN EXCLUSIVE").unwrap();
+    scratch.import();
+    assert_eq!(["said1x0", "spilled"].map(|word| scratch.find(word).len()), [1, 0]);
+}

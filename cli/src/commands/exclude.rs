@@ -1,7 +1,8 @@
 //! `hansard exclude`
 
+use std::collections::BTreeSet;
 use std::io::{Write, stdout};
-use std::path::Path;
+use std::path::{Component, Path};
 
 use anyhow::{Context, ensure};
 use hansard_archive::{Archive, Exclusions};
@@ -27,7 +28,7 @@ enum Command {
     },
     /// Archive nothing more of a folder and those under it, or of a project
     Add {
-        /// A folder, or a project's name or remote
+        /// A folder that starts with / . or ~, or a project's name or remote
         what: String,
     },
     /// Archive it again
@@ -51,17 +52,10 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
             save(paths, rules)?;
             let kind = if rule.starts_with('/') { "the folder" } else { "projects named" };
             writeln!(stdout(), "Nothing more is archived of {kind} {}.", plain(&rule))?;
-            let earlier =
-                Archive::open(&paths.archive_dir())?.sessions_under(&Exclusions::new(std::slice::from_ref(&rule)))?;
-            if !earlier.is_empty() {
-                let (sessions, project) = (counted(earlier.len() as u64, "session"), quoted(Path::new(&rule)));
-                writeln!(
-                    stdout(),
-                    "The archive still has {sessions} of it. To remove them, run: hansard forget --project {}",
-                    plain(&project)
-                )?;
+            if !rule.starts_with('/') && Path::new(&rule).is_dir() {
+                note(&format!("For the folder of that name and all under it, write ./{rule} instead."));
             }
-            Ok(())
+            tell_of_earlier(&rule, paths)
         }
         Command::Remove { what } => {
             let (rule, count) = (rule(&what)?, rules.len());
@@ -76,13 +70,36 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     }
 }
 
-fn rule(what: &str) -> anyhow::Result<String> {
-    let (what, path) = (what.trim(), Path::new(what.trim()));
-    if !path.is_dir() && !what.starts_with(['/', '.']) {
-        return Ok(what.to_owned());
+/// A folder as a full path, or a project's name as it is.
+pub fn rule(typed: &str) -> anyhow::Result<String> {
+    let typed = typed.trim();
+    ensure!(!typed.is_empty(), "that needs a name, a remote or a folder");
+    let path = hansard_config::expand_tilde(Path::new(typed)).context("there is no home folder for ~ to stand for")?;
+    let has_steps = path.components().any(|part| matches!(part, Component::CurDir | Component::ParentDir));
+    let path = match has_steps {
+        true => path.canonicalize().with_context(|| format!("cannot find the folder {typed}"))?,
+        false if path.is_absolute() => path.components().collect(),
+        false => path,
+    };
+    Ok(path.to_string_lossy().into_owned())
+}
+
+fn tell_of_earlier(rule: &str, paths: &Paths) -> anyhow::Result<()> {
+    let earlier = Archive::open(&paths.archive_dir())?.sessions_under(&Exclusions::new(&[rule.to_owned()]))?;
+    if earlier.is_empty() {
+        return Ok(());
     }
-    let folder = if path.is_absolute() { Ok(path.components().collect()) } else { path.canonicalize() };
-    Ok(folder.with_context(|| format!("cannot find the folder {what}"))?.to_string_lossy().into_owned())
+    writeln!(
+        stdout(),
+        "The archive still has {} of it. To remove them, run:",
+        counted(earlier.len() as u64, "session")
+    )?;
+    // A name can stand for several projects, and `forget` takes one at a time.
+    let projects: BTreeSet<_> = earlier.iter().filter_map(|session| session.project.as_deref()).collect();
+    let names = if rule.starts_with('/') || projects.len() == 1 { BTreeSet::from([rule]) } else { projects };
+    names
+        .into_iter()
+        .try_for_each(|name| Ok(writeln!(stdout(), "  hansard forget --project {}", plain(&quoted(Path::new(name))))?))
 }
 
 fn save(paths: &Paths, rules: Vec<String>) -> anyhow::Result<()> {

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::io::{IsTerminal, Write, stdin, stdout};
+use std::path::Path;
 
 use anyhow::{bail, ensure};
-use hansard_archive::{Archive, Error, Filter, Memory, Session};
+use hansard_archive::{Archive, Error, Exclusions, Memory, Session};
 use hansard_config::Paths;
 use hansard_queue::{Forget, Job};
 
 use super::config::ask_yes_or_no;
-use crate::options;
-use crate::output::{counted, local_minute, note, plain, shortened};
+use super::exclude;
+use crate::output::{counted, local_minute, note, plain, quoted, shortened};
 use crate::waiting::Waiter;
 
 const MOST_LISTED: usize = 10;
@@ -36,13 +37,12 @@ pub struct Args {
 struct Chosen {
     sessions: Vec<Session>,
     memories: Vec<Memory>,
-    /// Of a project that goes whole.
-    folders: BTreeSet<String>,
 }
 
 pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let archive = Archive::open(&paths.archive_dir())?;
-    let Chosen { sessions, memories, folders } = match &args.project {
+    let project = args.project.as_deref().map(exclude::rule).transpose()?;
+    let Chosen { sessions, memories } = match &project {
         Some(project) => of_project(&archive, project)?,
         None => by_id(&archive, &args.ids)?,
     };
@@ -72,14 +72,14 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     }
 
     let ids = sessions.into_iter().map(|session| session.id).chain(memories.into_iter().map(|memory| memory.id));
-    let job = Job::Forget(Forget { ids: ids.collect(), folders: folders.into_iter().collect() });
+    let job = Job::Forget(Forget { ids: ids.collect(), project: project.clone() });
     Waiter::new(paths)?.run(&job, "Forgetting")?;
     writeln!(stdout(), "Forgot {what}. The agents' own files are untouched, and will not be imported again.")?;
-    if let Some(project) = args.project {
+    if let Some(project) = project {
         writeln!(
             stdout(),
             "New sessions there are still archived. To stop that, run: hansard exclude add {}",
-            plain(&project)
+            plain(&quoted(Path::new(&project)))
         )?;
     }
     Ok(())
@@ -100,22 +100,17 @@ fn by_id(archive: &Archive, ids: &[String]) -> anyhow::Result<Chosen> {
 }
 
 fn of_project(archive: &Archive, name: &str) -> anyhow::Result<Chosen> {
-    let project = options::project(name);
-    ensure!(!project.trim_matches(['/', ' ']).is_empty(), "--project needs a name, a remote or a folder");
-    let filter = Filter { project: Some(project.clone()), ..Filter::default() };
-    let (sessions, memories) = (archive.sessions(&filter, true, None)?, archive.memories(&filter)?);
+    let rule = Exclusions::new(&[name.to_owned()]);
+    let (sessions, memories) = (archive.sessions_under(&rule)?, archive.memories_under(&rule)?);
     let projects = sessions.iter().map(|session| &session.project).chain(memories.iter().map(|memory| &memory.project));
     match Vec::from_iter(projects.flatten().collect::<BTreeSet<_>>()).as_slice() {
         [] => bail!("nothing is archived of a project {name:?}; `hansard sessions list` shows the projects"),
-        [one, other, ..] if !project.starts_with('/') => {
+        [one, other, ..] if !name.starts_with('/') => {
             bail!("{name:?} could mean several projects, such as {one} and {other}; give one in full")
         }
         _ => {}
     }
-    // A session in the home folder does not make every folder under it part of the project.
-    let is_own = |folder: &String| !std::env::home_dir().is_some_and(|home| home.starts_with(folder));
-    let folders = sessions.iter().filter_map(|session| session.cwd.clone()).filter(is_own).collect();
-    Ok(Chosen { sessions, memories, folders })
+    Ok(Chosen { sessions, memories })
 }
 
 fn describe(session: &Session) -> String {

@@ -52,10 +52,7 @@ pub fn details(archive: &Archive, session: &Session) -> anyhow::Result<Vec<(&'st
         (
             "Parent",
             session.parent.as_ref().map(|parent| {
-                format!(
-                    "{parent}, of which this is a {}; what it copied is shown there",
-                    relation(session).to_lowercase()
-                )
+                format!("{parent}, of which this is a {}; its own messages follow", relation(session).to_lowercase())
             }),
         ),
         ("Folder", session.cwd.clone()),

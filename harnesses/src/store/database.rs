@@ -1,6 +1,8 @@
 //! Opens an agent's SQLite database so that it is neither changed nor held up.
 
 use std::cell::OnceCell;
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -73,11 +75,16 @@ impl Opened {
 }
 
 /// An ordinary reader would create the log and the shared memory where they are missing, and hold up the writer of a
-/// database that has no log. So locks are taken only while a writer has those files in use.
+/// database that has no log. So locks are taken only where a log is in use, and there they hold up nobody.
 fn connect(path: &Path) -> Result<(Connection, Option<Files>), StoreError> {
-    let before @ ([main, log, journal], has_shared_memory) = files(path);
-    main.ok_or_else(|| std::io::Error::from(std::io::ErrorKind::NotFound))?;
-    let takes_locks = log.is_some() && has_shared_memory || journal.is_some_and(|(size, ..)| size > 0);
+    let before @ ([main, log, _], has_shared_memory) = files(path);
+    main.ok_or_else(|| io::Error::from(io::ErrorKind::NotFound))?;
+    // A journal that is kept between transactions starts with zeros.
+    let mut start = [0];
+    if File::open(beside(path, "-journal")).and_then(|mut journal| journal.read(&mut start)).is_ok() && start != [0] {
+        return Err(StoreError::Changing);
+    }
+    let takes_locks = log.is_some() && has_shared_memory;
     let options = match (takes_locks, log) {
         (true, _) => "mode=ro",
         (false, Some(_)) => "mode=ro&vfs=unix-none",

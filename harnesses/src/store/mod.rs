@@ -15,7 +15,7 @@ pub use rows::{Row, Rows, RowsPath};
 use crate::Key;
 
 /// A database that is read without locks can be written meanwhile. That is noticed, and the reading is done again.
-const TRIES: u32 = 5;
+const TRIES: u32 = 20;
 
 pub trait Store: Sync {
     /// Every conversation. It runs after each write to the store, so it must not read the conversations themselves.
@@ -67,7 +67,7 @@ pub enum StoreError {
     Io(#[from] io::Error),
     #[error("an archived row is not valid")]
     Row(#[from] serde_json::Error),
-    #[error("it kept changing while it was read")]
+    #[error("it kept changing while it was read, or its agent left a transaction unfinished")]
     Changing,
     #[error("one conversation is larger than {} GiB", rows::MOST_BYTES >> 30)]
     TooLarge,
@@ -105,9 +105,9 @@ impl OpenStore {
 
     fn read<T>(&mut self, work: impl Fn(&dyn Store, &Opened) -> Result<T, StoreError>) -> Result<T, StoreError> {
         for attempt in 0..TRIES {
-            thread::sleep(Duration::from_millis(20) * attempt);
+            thread::sleep(Duration::from_millis(5) * attempt);
             let result = work(self.store, &self.opened);
-            if self.opened.end_reading() {
+            if self.opened.end_reading() && !matches!(result, Err(StoreError::Changing)) {
                 return result;
             }
         }

@@ -35,11 +35,7 @@ pub fn run(args: &Args, archive: &Archive) -> anyhow::Result<()> {
     };
     let ((old_name, old), (new_name, new)) = (side(from)?, side(to)?);
     if old == new {
-        note(if args.reveal {
-            "The versions read the same."
-        } else {
-            "The versions read the same once secrets are masked."
-        });
+        note("No difference shows. There may be one in a masked secret, or in bytes that are not UTF-8.");
     }
     let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&old, &new);
     let mut out = stdout();

@@ -1,20 +1,21 @@
-//! Leaves out the lines of forgotten and excluded sessions from a file that is otherwise kept.
+//! Leaves the lines of forgotten and excluded sessions out of a file that many sessions share.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use hansard_harnesses::is_complete;
+use rusqlite::Connection;
 
 use super::{Tombstone, Tombstones};
-use crate::Exclusions;
+use crate::catalogue::{FileId, Sql, versions};
+use crate::import::describe;
+use crate::{Exclusions, Result};
 
 #[derive(Debug)]
-pub struct Sieve {
+pub struct SharedSieve {
     pub source: String,
     pub name: String,
-    /// In a shared file, a line that names a session is that session's. In a fork it is not.
-    pub is_shared: bool,
-    pub tombstones: Arc<Tombstones>,
+    pub names: Arc<Tombstones>,
     /// `None` when nothing is excluded.
     pub exclusion: Option<Exclusion>,
 }
@@ -26,20 +27,18 @@ pub struct Exclusion {
     pub verdicts: HashMap<Tombstone, bool>,
 }
 
-impl Sieve {
+impl SharedSieve {
     pub fn sift(&self, bytes: &[u8]) -> Vec<u8> {
-        lines(bytes).filter(|line| self.keeps(line)).flatten().copied().collect()
+        lines(bytes).filter(|line| self.keeps(line)).collect::<Vec<_>>().concat()
     }
 
     fn keeps(&self, line: &[u8]) -> bool {
         // A half-written line may not have said yet whose it is.
         let is_whole = line.ends_with(b"\n") || is_complete(line);
-        if !is_whole || self.tombstones.contains(&Tombstone::line(&self.source, &self.name, line)) {
-            return false;
-        }
         let hash = |value| Tombstone::native_id(&self.source, value);
-        if !self.is_shared || strings(line).any(|value| self.tombstones.contains(&hash(value))) {
-            return !self.is_shared;
+        let mut hashes = strings(line).map(hash).chain([Tombstone::line(&self.source, &self.name, line)]);
+        if !is_whole || hashes.any(|hash| self.names.contains(&hash)) {
+            return false;
         }
         let Some(Exclusion { rules, verdicts }) = &self.exclusion else { return true };
         let by_path = |value: &str| value.starts_with('/').then(|| rules.cover(value, &Default::default()));
@@ -48,6 +47,15 @@ impl Sieve {
         // A line can be written before its session's file, so one of an unknown session waits for the next import.
         !found.is_empty() && !found.contains(&true)
     }
+}
+
+pub fn all(db: &Connection) -> Result<Vec<FileId>> {
+    let mut shared = Vec::new();
+    for id in db.column("SELECT max(id) FROM versions WHERE store = '' AND memory IS NULL GROUP BY file", [])? {
+        let row = versions::get(db, id)?;
+        shared.extend(describe(&row.version)?.1.is_shared.then_some(row.file));
+    }
+    Ok(shared)
 }
 
 pub fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
