@@ -130,7 +130,7 @@ impl Writer {
         exclusions: &Exclusions,
         control: &dyn Control,
     ) -> Result<Plan> {
-        Plan::make(&self.db, homes, selection, exclusions, control)
+        Plan::make(&self.db, homes, selection, exclusions, import::Depth::Conversations, control)
     }
 
     /// Archives, parses and indexes the plan's files. An outcome that is not finished needs a new plan to go on.

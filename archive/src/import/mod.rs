@@ -21,7 +21,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 pub use file::{LONGEST_RECORD, describe};
-pub use plan::{Plan, Planned, Selection, Skip, SkipReason};
+pub use plan::{Depth, Plan, Planned, Selection, Skip, SkipReason};
 
 use crate::catalogue::marks::Mark;
 use crate::catalogue::{self, FileId, VersionId, family, problems, reset, versions};

@@ -34,6 +34,15 @@ pub enum Selection {
     Files(Vec<PathBuf>),
 }
 
+/// How far a plan looks into a database that has changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Depth {
+    /// Only names it, which is enough to know that there is work.
+    Files,
+    #[default]
+    Conversations,
+}
+
 #[derive(Debug)]
 pub struct Planned {
     pub home: Arc<Home>,
@@ -82,6 +91,8 @@ pub enum SkipReason {
 pub struct Plan {
     /// Newest first.
     pub files: Vec<Planned>,
+    /// At [`Depth::Files`], in place of their conversations.
+    pub changed_stores: Vec<PathBuf>,
     pub skipped: Vec<Skip>,
     pub unreadable: Vec<Failure>,
     /// Whether single files were looked at in a home that no pass has begun on.
@@ -92,6 +103,7 @@ pub struct Plan {
     pub(super) whole_homes: Vec<Home>,
     /// Paths that failed before and are now gone or in order.
     pub(super) recovered: Vec<String>,
+    pub(super) depth: Depth,
     pub(super) stores: Vec<Surveyed>,
     pub(super) left_out: Vec<LeftOut>,
     /// For forks that were found to copy a forgotten session.
@@ -108,10 +120,15 @@ impl Plan {
         homes: &[Home],
         selection: &Selection,
         exclusions: &Exclusions,
+        depth: Depth,
         control: &dyn Control,
     ) -> Result<Plan> {
-        let mut plan =
-            Plan { is_pass: !matches!(selection, Selection::Files(_)), rules: exclusions.key(), ..Plan::default() };
+        let mut plan = Plan {
+            is_pass: !matches!(selection, Selection::Files(_)),
+            rules: exclusions.key(),
+            depth,
+            ..Plan::default()
+        };
         if let Selection::Window { honour_backoff: true, .. } = selection {
             plan.backing_off = problems::backing_off(db)?;
         }
@@ -134,7 +151,8 @@ impl Plan {
                 _ => homes.iter().any(|home| path.starts_with(&home.dir)),
             };
             let is_waiting = plan.skipped.iter().any(|skip| skip.path == path && skip.reason == SkipReason::BackingOff);
-            let is_tried = plan.files.iter().any(|planned| planned.home.path(&planned.file) == path);
+            let is_tried = homes.iter().any(|home| plan.changed_stores.contains(&home.main_file(path)))
+                || plan.files.iter().any(|planned| planned.home.path(&planned.file) == path);
             is_covered && !is_waiting && !is_tried && !plan.unreadable.iter().any(|failure| failure.path == path)
         });
         Ok(plan)
@@ -142,11 +160,8 @@ impl Plan {
 
     /// Whether importing it would change nothing.
     pub fn is_empty(&self) -> bool {
-        let has_notes = !self.unreadable.is_empty()
-            || !self.recovered.is_empty()
-            || !self.left_out.is_empty()
-            || self.stores.iter().any(Surveyed::is_whole);
-        self.files.is_empty() && !has_notes && !self.interrupted
+        let has_notes = !self.unreadable.is_empty() || !self.recovered.is_empty() || !self.left_out.is_empty();
+        self.files.is_empty() && self.changed_stores.is_empty() && !has_notes && !self.interrupted
     }
 
     pub fn bytes(&self) -> u64 {

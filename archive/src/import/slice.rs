@@ -132,6 +132,10 @@ fn commit(shared: &mut Shared, truth: &mut Truth, pace: &Pace) -> Result<Vec<i64
         let pack = pack.finish()?;
         shared.work.bytes_stored += pack.size;
         packs::add_with_versions(db, &pack, &shared.pack_versions)?;
+        let parts = &pack.manifest.parts;
+        Mark::FilesRead.add(db, parts.iter().filter(|part| part.version.whole).count() as u64)?;
+        Mark::BytesRead
+            .add(db, parts.iter().flat_map(|part| &part.extents).map(|extent| u64::from(extent.length)).sum())?;
     }
     let mut ledger = std::mem::take(&mut shared.ledger);
     catalogue::folders::ask_git(db, truth, ledger.settle_folders(db)?, |folder| pace.control.may_enter(folder))?;

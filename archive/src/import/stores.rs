@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Failure, Plan, Planned, Selection, Skip, SkipReason};
+use super::{Depth, Failure, Plan, Planned, Selection, Skip, SkipReason};
 use crate::catalogue::marks::Mark;
 use crate::catalogue::versions::{self, Known};
 use crate::folders::portable;
@@ -21,7 +21,7 @@ use crate::{Control, Result};
 /// If all of a store's conversations come to less than this, all are compared after each change.
 const SMALL_STORE: u64 = 8 << 20;
 /// Otherwise about this much of the busiest.
-const BUSIEST: u64 = 2 << 20;
+const BUSIEST: u64 = 512 << 10;
 const STRETCH: u64 = 64 << 20;
 /// A commit shows in a log's file time before it can be read, so a newer time than this proves nothing.
 const SETTLED_MS: u64 = 1000;
@@ -40,16 +40,12 @@ pub struct Surveyed {
 
 struct Conversation<'k> {
     id: String,
-    file: SourceFile,
+    relative: String,
+    fingerprint: Fingerprint,
     known: Option<&'k Known>,
 }
 
 impl Surveyed {
-    /// Whether remembering it spares the next plan a survey.
-    pub fn is_whole(&self) -> bool {
-        self.state.is_some()
-    }
-
     pub fn remember(&self, db: &Connection, failures: &[Failure]) -> Result<()> {
         let store = self.home.path(&self.file);
         let has_failed = failures.iter().any(|failure| self.home.main_file(&failure.path) == store);
@@ -76,6 +72,10 @@ impl Plan {
         let (has_changed, to_compare) = (Mark::Store { path }.get(db)? != state, Mark::ToCompare { path }.get(db)?);
         let is_routine = matches!(selection, Selection::Window { honour_backoff: true, .. });
         let (planned, skipped) = (self.files.len(), self.skipped.len());
+        if has_changed && self.depth == Depth::Files {
+            self.changed_stores.push(home.path(file));
+            return Ok(false);
+        }
         if has_changed || is_routine && to_compare > 0 {
             let known = versions::known(db, home.harness.name(), &portable(&home.dir), Some(&file.relative))?;
             let mut survey = Survey { plan: self, home, file, control, is_routine, to_compare };
@@ -106,19 +106,21 @@ struct Survey<'a> {
 impl Survey<'_> {
     fn run(&mut self, known: &HashMap<String, Known>, selection: &Selection) -> Result<(), StoreError> {
         let mut store = open(self.home, &self.file.relative)?;
-        let all: Vec<_> = store.list()?.into_iter().filter_map(|listed| self.conversation(listed, known)).collect();
+        let all: Vec<_> = store.list()?.into_iter().map(|listed| self.conversation(listed, known)).collect();
         let usual_size = self.file.fingerprint.size / all.len().max(1) as u64;
         let (same, mut changed): (Vec<_>, Vec<_>) = all.iter().partition(|conversation| {
-            let stamp = conversation.file.fingerprint.inode;
+            let stamp = conversation.fingerprint.inode;
             conversation.known.is_some_and(|known| known.whole && known.fingerprint.inode & STAMP == stamp)
         });
         for conversation in self.choose_to_compare(same, &store.busy()?) {
             self.control.progress(0, 0);
             let rows = store.export(&conversation.id).ok();
-            let now = rows.map(|rows| with_content(conversation.file.fingerprint, &rows).inode);
+            let now = rows.map(|rows| with_content(conversation.fingerprint, &rows).inode);
             changed.extend((now != conversation.known.map(|known| known.fingerprint.inode)).then_some(conversation));
         }
-        for Conversation { file, known, .. } in changed {
+        for Conversation { relative, fingerprint, known, .. } in changed {
+            let Some(info) = self.home.harness.describe(relative) else { continue };
+            let file = &SourceFile { relative: relative.clone(), compressed: false, info, fingerprint: *fingerprint };
             let reason = match selection {
                 Selection::Since(since) if file.fingerprint.modified_ms() < since.as_millisecond() => {
                     SkipReason::TooOld
@@ -141,12 +143,11 @@ impl Survey<'_> {
         Ok(())
     }
 
-    fn conversation<'k>(&self, listed: Listed, known: &'k HashMap<String, Known>) -> Option<Conversation<'k>> {
+    fn conversation<'k>(&self, listed: Listed, known: &'k HashMap<String, Known>) -> Conversation<'k> {
         let relative = RowsPath { store: &self.file.relative, id: listed.id.as_str().into() }.to_string();
         let modified = listed.time.map_or(self.file.fingerprint.modified, |time| time.saturating_mul(1_000_000));
         let fingerprint = Fingerprint { size: 0, modified, changed: modified, inode: listed.stamp.0 as u64 & STAMP };
-        let (info, known) = (self.home.harness.describe(&relative)?, known.get(&relative));
-        Some(Conversation { id: listed.id, file: SourceFile { relative, compressed: false, info, fingerprint }, known })
+        Conversation { id: listed.id, known: known.get(&relative), relative, fingerprint }
     }
 
     fn choose_to_compare<'c, 'k>(

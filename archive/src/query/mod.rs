@@ -28,7 +28,9 @@ pub use status::{Problem, Status};
 pub use verify::{DamagedFile, Verification};
 
 use crate::catalogue::Sql;
+use crate::catalogue::marks::Mark;
 use crate::folders::Folders;
+use crate::import::Depth;
 use crate::originals::list_packs;
 use crate::{Error, Exclusions, Plan, Result, Selection, Unattended, catalogue, index, writer};
 
@@ -59,7 +61,17 @@ impl Archive {
 
     /// What an import would do.
     pub fn plan(&self, homes: &[Home], selection: &Selection, exclusions: &Exclusions) -> Result<Plan> {
-        Plan::make(&self.db, homes, selection, exclusions, &Unattended)
+        Plan::make(&self.db, homes, selection, exclusions, Depth::Conversations, &Unattended)
+    }
+
+    /// As [`Archive::plan`], but leaving it to the import to find what has changed in a database.
+    pub fn glance(&self, homes: &[Home], selection: &Selection, exclusions: &Exclusions) -> Result<Plan> {
+        Plan::make(&self.db, homes, selection, exclusions, Depth::Files, &Unattended)
+    }
+
+    /// How many files and conversations have been read, and how many bytes. Only its growth means anything.
+    pub fn odometer(&self) -> Result<(u64, u64)> {
+        Ok((Mark::FilesRead.get(&self.db)?, Mark::BytesRead.get(&self.db)?))
     }
 
     /// The paths under their homes of a source's archived versions.

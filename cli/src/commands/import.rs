@@ -79,8 +79,10 @@ fn import_homes(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let projects = in_projects(&archive)?;
     homes.extend(projects.iter().cloned());
     let import = Import { roots: homes.iter().map(root_of).collect(), scope, explicit: true };
-    let plan = archive.plan(&homes, &hansard_workers::selection(&import), &Exclusions::new(&settings.exclude))?;
-    let (summary, is_behind) = (Summary::of(&plan, &args)?, archive.is_behind(settings.search_paused)?);
+    let look = if args.dry_run || args.explain_skips { Archive::plan } else { Archive::glance };
+    let plan = look(&archive, &homes, &hansard_workers::selection(&import), &Exclusions::new(&settings.exclude))?;
+    let before = archive.odometer()?;
+    let (mut summary, is_behind) = (Summary::of(&plan, &args)?, archive.is_behind(settings.search_paused)?);
     drop((plan, archive));
     if args.dry_run {
         return report_problems(&open()?, |path| args.explain_skips && is_in(&homes, path), usize::MAX)
@@ -102,8 +104,19 @@ fn import_homes(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let mut out = stdout();
     if has_work || args.explain_skips {
         let archive = open()?;
-        let is_concerned =
-            |path: &PathBuf| if args.explain_skips { is_in(&homes, path) } else { summary.paths.contains(path) };
+        if summary.has_stores {
+            let (files, bytes) = archive.odometer()?;
+            (summary.files, summary.bytes) = (files.saturating_sub(before.0), bytes.saturating_sub(before.1));
+        }
+        let is_concerned = |path: &PathBuf| match args.explain_skips {
+            true => is_in(&homes, path),
+            false => {
+                summary.files > 0
+                    && homes
+                        .iter()
+                        .any(|home| summary.paths.contains(&home.main_file(path)) || summary.paths.contains(path))
+            }
+        };
         report_problems(&archive, is_concerned, if args.explain_skips { usize::MAX } else { MOST_PROBLEMS_SHOWN })?;
         let failures: Vec<_> = archive.failures()?.into_iter().filter(|failure| is_in(&homes, &failure.path)).collect();
         failures.iter().for_each(|failure| note(&format!("{}: {}", failure.path.display(), failure.error)));
@@ -115,7 +128,7 @@ fn import_homes(args: Args, paths: &Paths) -> anyhow::Result<()> {
             .into());
         }
     }
-    writeln!(out, "{}", summary.line)?;
+    writeln!(out, "{}", summary.line("Imported"))?;
     if settings.search_paused {
         writeln!(
             out,
@@ -146,7 +159,12 @@ fn work(
 /// What is kept of a plan while the worker makes and runs its own.
 struct Summary {
     has_work: bool,
-    line: String,
+    /// Whether a database has changed, of which only the import learns how much.
+    has_stores: bool,
+    files: u64,
+    bytes: u64,
+    /// How many files were left out, and why.
+    skipped: String,
     paths: HashSet<PathBuf>,
 }
 
@@ -167,32 +185,37 @@ impl Summary {
             print(reason, &skip.path)?;
         }
         let count = |reason| plan.skipped.iter().filter(|skip| skip.reason == reason).count() as u64;
-        let mut line = match (plan.files.len() as u64, args.dry_run) {
-            (0, _) => "Nothing new to import".to_owned(),
-            (files, true) => format!("Would import {} ({})", counted(files, "file"), DecimalBytes(plan.bytes())),
-            (files, false) => format!("Imported {} ({})", counted(files, "file"), DecimalBytes(plan.bytes())),
-        };
-        for (reason, name) in [
+        let reasons = [
             (SkipReason::Unchanged, "unchanged"),
             (SkipReason::TooOld, "too old (--since all takes them)"),
             (SkipReason::Excluded, "excluded"),
-        ] {
-            line.extend((count(reason) > 0).then(|| format!("; {} {name}", counted(count(reason), "file"))));
-        }
-        line.push('.');
+        ];
+        let skipped = reasons.into_iter().filter(|(reason, _)| count(*reason) > 0);
+        let files = plan.files.iter().map(|planned| planned.home.dir.join(&planned.file.relative));
+        let summary = Summary {
+            has_work: !plan.is_empty(),
+            has_stores: !plan.changed_stores.is_empty(),
+            files: plan.files.len() as u64,
+            bytes: plan.bytes(),
+            skipped: skipped.map(|(reason, name)| format!("; {} {name}", counted(count(reason), "file"))).collect(),
+            paths: files.chain(plan.changed_stores.iter().cloned()).collect(),
+        };
         if args.dry_run {
             plan.files.iter().try_for_each(|planned| {
                 print(if planned.is_new { "new" } else { "changed" }, &planned.home.path(&planned.file))
             })?;
             plan.unreadable.iter().try_for_each(|failure| print(&failure.error, &failure.path))?;
-            writeln!(out, "{line}")?;
+            writeln!(out, "{}", summary.line("Would import"))?;
         }
         out.flush()?;
-        Ok(Summary {
-            has_work: !plan.is_empty(),
-            line,
-            paths: plan.files.iter().map(|planned| planned.home.dir.join(&planned.file.relative)).collect(),
-        })
+        Ok(summary)
+    }
+
+    fn line(&self, verb: &str) -> String {
+        match self.files {
+            0 => format!("Nothing new to import{}.", self.skipped),
+            files => format!("{verb} {} ({}){}.", counted(files, "file"), DecimalBytes(self.bytes), self.skipped),
+        }
     }
 }
 

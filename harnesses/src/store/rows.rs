@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use memchr::memmem::Finder;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, Params};
@@ -44,13 +45,13 @@ impl fmt::Display for RowsPath<'_> {
 #[derive(Default)]
 pub struct Rows {
     bytes: Vec<u8>,
-    secrets: &'static [&'static str],
+    secrets: Vec<Finder<'static>>,
 }
 
 impl Rows {
     /// From now on, leaves out columns of these names, and members of these names at any depth of a JSON value.
     pub fn leave_out(&mut self, names: &'static [&'static str]) {
-        self.secrets = names;
+        self.secrets = names.iter().map(|name| Finder::new(*name)).collect();
     }
 
     /// Adds every row of a query. Returns how many there were.
@@ -80,10 +81,13 @@ impl Rows {
         table: &str,
         columns: impl IntoIterator<Item = (&'v str, ValueRef<'v>)>,
     ) -> Result<(), StoreError> {
-        let (mut blobs, mut encoded, secrets) = (Vec::new(), Vec::new(), self.secrets);
+        let (mut blobs, mut encoded) = (Vec::new(), Vec::new());
         self.bytes.extend(b"{\"$table\":");
         self.write(table);
-        for (name, value) in columns.into_iter().filter(|(name, _)| !secrets.contains(name)) {
+        for (name, value) in columns {
+            if self.secrets.iter().any(|secret| secret.needle() == name.as_bytes()) {
+                continue;
+            }
             self.write_name(name);
             match value {
                 ValueRef::Null => self.write(&()),
@@ -92,11 +96,11 @@ impl Rows {
                 ValueRef::Text(bytes) | ValueRef::Blob(bytes) => match simdutf8::basic::from_utf8(bytes) {
                     Ok(text) => {
                         blobs.extend(matches!(value, ValueRef::Blob(_)).then_some(name));
-                        self.write_text(&without_members(text, secrets));
+                        self.write_text(&without_members(text, &self.secrets));
                     }
                     Err(_) => {
                         encoded.push(name);
-                        self.write(&BASE64_STANDARD.encode(bytes_without_members(bytes, secrets)));
+                        self.write(&BASE64_STANDARD.encode(bytes_without_members(bytes, &self.secrets)));
                     }
                 },
             }
@@ -134,7 +138,7 @@ impl Rows {
     }
 }
 
-fn without_members<'t>(text: &'t str, names: &[&str]) -> Cow<'t, str> {
+fn without_members<'t>(text: &'t str, names: &[Finder]) -> Cow<'t, str> {
     match bytes_without_members(text.as_bytes(), names) {
         Cow::Borrowed(_) => text.into(),
         Cow::Owned(bytes) => String::from_utf8(bytes).expect("whole values were replaced").into(),
@@ -143,13 +147,13 @@ fn without_members<'t>(text: &'t str, names: &[&str]) -> Cow<'t, str> {
 
 /// Writes `null` for each value, and keeps every other byte. It needs no valid JSON around the member, and a value
 /// that is itself broken goes with everything after it.
-fn bytes_without_members<'t>(text: &'t [u8], names: &[&str]) -> Cow<'t, [u8]> {
+fn bytes_without_members<'t>(text: &'t [u8], names: &[Finder]) -> Cow<'t, [u8]> {
     let mut text = Cow::Borrowed(text);
     for name in names {
         let mut from = 0;
-        while let Some(found) = memchr::memmem::find(&text[from..], name.as_bytes()) {
+        while let Some(found) = name.find(&text[from..]) {
             let start = from + found;
-            from = start + name.len();
+            from = start + name.needle().len();
             let after = text[from..].strip_prefix(b"\"").filter(|_| text[..start].ends_with(b"\""));
             let Some(value) = after.and_then(|after| after.trim_ascii_start().strip_prefix(b":")) else { continue };
             let mut values = serde_json::Deserializer::from_slice(value).into_iter::<IgnoredAny>();
