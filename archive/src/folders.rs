@@ -9,7 +9,9 @@ use crate::error::At;
 use crate::{Error, Result};
 
 /// The version of everything that cannot be derived: the packs and the truth database.
-pub const FORMAT: &str = "1";
+pub const FORMAT: &str = "2";
+/// Format 2 only adds to this one: memories, histories, exported rows and tombstones.
+const OLDER_FORMAT: &str = "1";
 
 #[derive(Clone, Debug)]
 pub struct Folders {
@@ -26,7 +28,7 @@ impl Folders {
 
     pub fn check_format(&self) -> Result<()> {
         match fs::read_to_string(self.format()) {
-            Ok(found) if found.trim() == FORMAT => Ok(()),
+            Ok(found) if [FORMAT, OLDER_FORMAT].contains(&found.trim()) => Ok(()),
             Ok(found) => Err(Error::NewerFormat { dir: self.root.clone(), found: found.trim().to_owned() }),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             Err(error) => Err(error).at(&self.format()),
@@ -35,7 +37,12 @@ impl Folders {
 
     pub fn create(&self) -> Result<()> {
         create_private(&self.originals())?;
-        if !self.format().exists() {
+        if self.format().exists() { Ok(()) } else { self.mark_format() }
+    }
+
+    /// From then on an older release refuses the archive, as it would ignore what was forgotten.
+    pub fn mark_format(&self) -> Result<()> {
+        if !fs::read_to_string(self.format()).is_ok_and(|found| found.trim() == FORMAT) {
             let mut file = tempfile::NamedTempFile::new_in(&self.root).at(&self.root)?;
             writeln!(file, "{FORMAT}").and_then(|()| file.as_file().sync_all()).at(file.path())?;
             file.persist(self.format()).map_err(|failure| failure.error).at(&self.format())?;

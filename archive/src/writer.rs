@@ -91,6 +91,7 @@ impl Writer {
             opened => opened?,
         };
         mark_changed_parsers(&db, start)?;
+        folders.mark_format()?;
         let index = recovery::open_index(&folders, &db)?;
         let mut writer =
             Writer { identity: identity(&folders), folders, db, truth, index, knows_all_packs: false, _lock: lock };

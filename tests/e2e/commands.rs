@@ -136,3 +136,36 @@ fn completions_cover_the_options_of_subcommands() {
         assert!(sandbox.run(&["completions", shell]).success().contains("explain-skips"), "{shell}");
     }
 }
+
+#[test]
+fn sources_says_what_is_installed_watched_archived_and_failing() {
+    let sandbox = Sandbox::new();
+    sandbox.transcript(Format::Claude).prompt("Hello").save();
+    sandbox.write(".local/share/opencode/opencode.db", "This is no database. ".repeat(100));
+    sandbox.write(".gemini/antigravity/installation_id", "");
+    sandbox.run(&["import"]).failure();
+    sandbox.run(&["config", "set", "imports.sources", "claude,gemini"]).success();
+    let _watcher = sandbox.start_watcher();
+    let sources: Vec<serde_json::Value> = sandbox.run(&["sources", "--json"]).json();
+    let state = |name: &str| {
+        let source = sources.iter().find(|source| source["source"] == name).unwrap();
+        let failing = source["failing"].as_array().unwrap().len();
+        (source["installed"] == true, source["watched"] == true, source["sessions"].as_u64().unwrap(), failing)
+    };
+    let expected = [(true, true, 1, 0), (true, false, 0, 1), (false, false, 0, 0), (false, false, 0, 0)];
+    assert_eq!(["claude", "opencode", "gemini", "jules"].map(state), expected);
+    assert!(sandbox.run(&["sources"]).success().contains("not followed, failing"));
+}
+
+#[test]
+fn aider_is_found_in_a_project_that_another_agent_ran_in() {
+    let sandbox = Sandbox::new();
+    let history = sandbox.write(
+        "app/.aider.chat.history.md",
+        "# aider chat started at 2026-09-21 14:13:20\n\n#### Feed the tapir\n\nFed.\n",
+    );
+    let opening = Opening { cwd: history.parent().unwrap().display().to_string(), ..Opening::new(Format::Claude) };
+    Transcript::new(sandbox.home(), opening).prompt("Hello").save();
+    sandbox.import();
+    assert_eq!(sandbox.search("tapir").hits.len(), 1);
+}

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use hansard_tests::records::Session;
 use hansard_tests::{Format, Sandbox, run, wait_until};
 use serde_json::Value;
 
@@ -96,7 +97,7 @@ fn an_archive_from_a_newer_release_is_refused_untouched() {
     session.prompt("quince").save();
     sandbox.import();
     let archive = sandbox.hansard_home().join("archive");
-    fs::write(archive.join("format"), "2\n").unwrap();
+    fs::write(archive.join("format"), "99\n").unwrap();
     let before = files_under(&archive);
     session.prompt("medlar").save();
     for command in ["import", "rebuild", "verify", "search quince", "jobs run import", "status"] {
@@ -117,10 +118,9 @@ fn an_archive_of_each_released_format_opens_whole() {
         .collect();
     assert!(!stored.is_empty());
     for folder in stored {
-        let sandbox = Sandbox::new();
-        fs::create_dir(sandbox.hansard_home()).unwrap();
-        run(sandbox.command("cp").arg("-R").arg(folder.join("archive")).arg(sandbox.hansard_home())).success();
-        let mut sessions = sandbox.sessions();
+        let sandbox = with_archive(&folder);
+        let mut sessions: Vec<Session> =
+            sandbox.run(&["sessions", "list", "--source", "claude,codex", "--json"]).json();
         sessions.sort_by(|a, b| a.source.cmp(&b.source));
         let summary: Vec<_> = sessions
             .iter()
@@ -132,4 +132,28 @@ fn an_archive_of_each_released_format_opens_whole() {
         sandbox.run(&["restore", "--all"]).success();
         run(sandbox.command("diff").arg("-r").arg(folder.join("home")).arg(sandbox.home())).success();
     }
+}
+
+#[test]
+fn format_2_keeps_its_memories_rows_earlier_versions_and_tombstones() {
+    let sandbox = with_archive(&Path::new(env!("CARGO_MANIFEST_DIR")).join("archives/format-2"));
+    assert_eq!(sandbox.search("cloudberry").native_ids(), ["ses_1"]);
+    assert_eq!(sandbox.run(&["memory", "show", "CLAUDE.md", "--version", "1"]).success(), "Stir often.\n");
+    sandbox.run(&["restore", "T-1", "--version", "1"]).success();
+    let first = fs::read_to_string(sandbox.home().join(".local/share/amp/threads/T-1.json")).unwrap();
+    assert!(first.contains(r#""v": 1"#), "{first}");
+
+    sandbox.write(
+        ".claude/projects/-home-ada-jam/forgotten.jsonl",
+        r#"{"type":"user","uuid":"u","message":{"content":"sloe"}}"#,
+    );
+    sandbox.import();
+    assert!(sandbox.search("sloe").hits.is_empty());
+}
+
+fn with_archive(folder: &Path) -> Sandbox {
+    let sandbox = Sandbox::new();
+    fs::create_dir(sandbox.hansard_home()).unwrap();
+    run(sandbox.command("cp").arg("-R").arg(folder.join("archive")).arg(sandbox.hansard_home())).success();
+    sandbox
 }

@@ -379,10 +379,10 @@ fn write_message(
 /// Of two sightings of a message the later version's is kept, so that a session reads in that version's order.
 /// A revision within a version keeps the place of the first sighting in that order.
 fn replace_message(db: &Connection, session: SessionId, row: &MessageRow) -> Result<Replaced> {
-    let sql = "SELECT version, start, length, digest, added, removed, owned, coalesce(first_start, start)
+    let sql = "SELECT version, start, length, digest, added, removed, owned, coalesce(first_start, start), time
         FROM messages WHERE session = ? AND key = ?";
-    let stored: Option<(_, _, _, i16, _, _, _, _)> = db.first(sql, [session, row.key.0], |row| row.try_into())?;
-    let Some((version, start, length, digest, added, removed, owned, first_start)) = stored else {
+    let stored: Option<(_, _, _, i16, _, _, _, _, _)> = db.first(sql, [session, row.key.0], |row| row.try_into())?;
+    let Some((version, start, length, digest, added, removed, owned, first_start, time)) = stored else {
         return Ok(Replaced::Nothing);
     };
     let Place { version: new_version, start: new_start, length: new_length } = row.place;
@@ -394,6 +394,12 @@ fn replace_message(db: &Connection, session: SessionId, row: &MessageRow) -> Res
         return Ok(Replaced::Nothing);
     }
     write_message(db, REPLACE_MESSAGE, session, row, owned, is_revised.then_some(first_start))?;
+    // An agent that copies its sessions into a new layout can stamp them with the day of the copy.
+    if is_same_text && time.is_some() && earliest(time, row.time) != row.time {
+        let sql = "UPDATE messages SET time = ? WHERE session = ? AND key = ?
+            AND (SELECT file FROM versions WHERE id = version) != (SELECT file FROM versions WHERE id = ?)";
+        db.run(sql, params![time, session, row.key.0, version])?;
+    }
     Ok(if has_grown && row.kind != Kind::Title || !is_same_text { Replaced::Text } else { Replaced::Place })
 }
 

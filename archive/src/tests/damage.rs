@@ -262,7 +262,7 @@ fn mending_a_broken_line_clears_its_report_and_puts_it_in_its_place() {
 fn an_archive_from_a_newer_release_is_refused() {
     let mut scratch = Scratch::new();
     one_session(&mut scratch);
-    write(&scratch.dir().join("format"), "2\n");
+    write(&scratch.dir().join("format"), "99\n");
     assert!(matches!(Writer::open(&scratch.dir(), AFRESH), Err(Error::NewerFormat { .. })));
     assert!(matches!(Archive::open(&scratch.dir()), Err(Error::NewerFormat { .. })));
 }

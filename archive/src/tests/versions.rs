@@ -131,3 +131,17 @@ fn the_first_pass_takes_old_sessions_and_since_does_not() {
     scratch.import();
     assert!(scratch.archive().plan(&homes, &Selection::All, &Default::default()).unwrap().is_empty());
 }
+
+#[test]
+fn a_copy_in_another_file_does_not_move_a_message_to_a_later_time() {
+    let mut scratch = Scratch::new();
+    let id = "00000000-0000-4000-8000-000000000001";
+    for day in ["2026-01-01", "2026-06-01"] {
+        let said = serde_json::json!({"type": "user_message", "message": "Hello"});
+        let line = serde_json::json!({"timestamp": format!("{day}T10:00:00Z"), "type": "event_msg", "payload": said});
+        write(&scratch.home().join(format!(".codex/sessions/rollout-{day}-{id}.jsonl")), format!("{line}\n"));
+        scratch.import();
+    }
+    let session = scratch.session(id);
+    assert_eq!((session.user_messages, session.updated_at.unwrap().to_string().as_str()), (1, "2026-01-01T10:00:00Z"));
+}

@@ -132,3 +132,21 @@ fn what_cannot_be_imported_yet_waits_privately_and_in_order() {
     let expected = server.state().conversations[0].messages.clone();
     assert_eq!((said(&sandbox, "talk000"), spooled(&sandbox).len()), (expected, 0));
 }
+
+#[test]
+fn a_forgotten_or_excluded_conversation_is_neither_kept_nor_fetched_again() {
+    let (sandbox, server) = archived(Service::Cursor, 2);
+    sandbox.run(&["forget", "talk000", "--yes"]).success();
+    sandbox.run(&["exclude", "add", "example/app"]).success();
+    server.state().conversations[0].add_turn();
+    server.state().conversations.push(Conversation::new(2));
+    server.take_fetched();
+    for fetched in [&["talk002"][..], &[]] {
+        refresh(&sandbox).success();
+        assert_eq!(server.take_fetched(), fetched);
+    }
+    assert_eq!(ids(&sandbox), ["talk001"]);
+    for word in ["answer0talk000", "answer0talk002"] {
+        assert_eq!(sandbox.places_that_hold(word), Vec::<PathBuf>::new(), "{word}");
+    }
+}
