@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
-use hansard_harnesses::{Fact, Key, Kind, LineCount, SessionName, Start, Tokens};
+use hansard_harnesses::{Fact, Key, SessionName, Start, Tokens};
 use rusqlite::{Connection, params};
 
 use super::family::{self, FamilyId, Rows};
+use super::messages::{self, MessageRow, Replaced};
 use super::ranks::{self, Standing};
 use super::tally::{self, Counted, TOKEN_COLUMNS, Tally, tokens_at};
 use super::versions::VersionRow;
@@ -17,45 +18,12 @@ use crate::{Result, mask};
 /// The longest title that is kept, in characters.
 const LONGEST_TITLE: usize = 200;
 
-const INSERT_MESSAGE: &str = "INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-const REPLACE_MESSAGE: &str = "REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-
-/// Where a record is.
-#[derive(Clone, Copy)]
-pub struct Place {
-    pub version: VersionId,
-    pub start: u64,
-    pub length: u64,
-}
-
-pub struct MessageRow {
-    pub key: Key,
-    pub place: Place,
-    pub part: usize,
-    pub kind: Kind,
-    pub time: Option<i64>,
-    /// Of the text, to notice a message that a rewrite has changed.
-    pub digest: i16,
-    pub lines: LineCount,
-    pub opening: Option<String>,
-    pub revises: bool,
-}
-
 pub struct RequestRow {
     pub key: Key,
     pub version: VersionId,
     pub time: Option<i64>,
     pub model: String,
     pub tokens: Tokens,
-}
-
-/// What a second sighting of a message has changed.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Replaced {
-    #[default]
-    Nothing,
-    Place,
-    Text,
 }
 
 /// What one transaction has done to a session.
@@ -219,8 +187,8 @@ impl Ledger {
         let owned = !self.is_copy(db, session, Rows::Messages, key)?;
         let touched = self.touch(session);
         touched.tally.listed |= kind.is_conversation();
-        if !write_message(db, INSERT_MESSAGE, session, row, owned, None)? {
-            touched.replaced = touched.replaced.max(replace_message(db, session, row)?);
+        if !messages::insert(db, session, row, owned)? {
+            touched.replaced = touched.replaced.max(messages::replace(db, session, row)?);
             return Ok(false);
         }
         touched.has_copies |= !owned;
@@ -346,61 +314,6 @@ impl Ledger {
         }
         Ok(stretches)
     }
-}
-
-fn write_message(
-    db: &Connection,
-    sql: &str,
-    session: SessionId,
-    row: &MessageRow,
-    owned: bool,
-    first_start: Option<u64>,
-) -> Result<bool> {
-    let MessageRow { key, place: Place { version, start, length }, part, kind, time, digest, lines, opening, .. } = row;
-    let values = params![
-        session,
-        key.0,
-        version,
-        start,
-        length,
-        part,
-        *kind as u8,
-        time,
-        digest,
-        lines.added,
-        lines.removed,
-        owned,
-        opening,
-        first_start
-    ];
-    Ok(db.run(sql, values)? == 1)
-}
-
-/// Of two sightings of a message the later version's is kept, so that a session reads in that version's order.
-/// A revision within a version keeps the place of the first sighting in that order.
-fn replace_message(db: &Connection, session: SessionId, row: &MessageRow) -> Result<Replaced> {
-    let sql = "SELECT version, start, length, digest, added, removed, owned, coalesce(first_start, start), time
-        FROM messages WHERE session = ? AND key = ?";
-    let stored: Option<(_, _, _, i16, _, _, _, _, _)> = db.first(sql, [session, row.key.0], |row| row.try_into())?;
-    let Some((version, start, length, digest, added, removed, owned, first_start, time)) = stored else {
-        return Ok(Replaced::Nothing);
-    };
-    let Place { version: new_version, start: new_start, length: new_length } = row.place;
-    let is_same_text = row.digest == digest;
-    let has_grown = (new_version, new_start) == (version, start) && new_length > length;
-    let is_revised = row.revises && new_version == version && new_start > start;
-    let is_changed = has_grown || is_revised && !(is_same_text && row.lines == LineCount { added, removed });
-    if !is_changed && new_version <= version {
-        return Ok(Replaced::Nothing);
-    }
-    write_message(db, REPLACE_MESSAGE, session, row, owned, is_revised.then_some(first_start))?;
-    // An agent that copies its sessions into a new layout can stamp them with the day of the copy.
-    if is_same_text && time.is_some() && earliest(time, row.time) != row.time {
-        let sql = "UPDATE messages SET time = ? WHERE session = ? AND key = ?
-            AND (SELECT file FROM versions WHERE id = version) != (SELECT file FROM versions WHERE id = ?)";
-        db.run(sql, params![time, session, row.key.0, version])?;
-    }
-    Ok(if has_grown && row.kind != Kind::Title || !is_same_text { Replaced::Text } else { Replaced::Place })
 }
 
 fn earliest(one: Option<i64>, other: Option<i64>) -> Option<i64> {

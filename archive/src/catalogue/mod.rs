@@ -8,6 +8,7 @@ pub mod family;
 pub mod folders;
 pub mod ledger;
 pub mod marks;
+pub mod messages;
 pub mod packs;
 pub mod problems;
 pub mod ranks;

@@ -6,7 +6,8 @@ use std::collections::HashMap;
 use hansard_harnesses::{Fact, FileInfo, Key, Kind, Record, SessionName};
 
 use super::shared::Shared;
-use crate::catalogue::ledger::{MessageRow, Place, RequestRow, one_line};
+use crate::catalogue::ledger::{RequestRow, one_line};
+use crate::catalogue::messages::{MessageRow, Place};
 use crate::catalogue::versions::VersionRow;
 use crate::catalogue::{SessionId, problems};
 use crate::index::Document;

@@ -14,7 +14,7 @@ use super::batch::Batch;
 use super::resume::Resumed;
 use super::slice::Hand;
 use crate::catalogue::contents::BLOCK;
-use crate::catalogue::ledger::Place;
+use crate::catalogue::messages::Place;
 use crate::catalogue::versions::{self, VersionRow};
 use crate::catalogue::{SessionId, packs, problems, ranks};
 use crate::originals::{Chunker, HISTORY, Version, VersionPart};
