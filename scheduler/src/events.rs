@@ -61,7 +61,6 @@ impl Events {
 
     /// Watches whichever of a home's folders exist now. Also returns whether any of them is newly watched.
     pub fn cover(&mut self, home: &Home, now: Now) -> (Coverage, bool) {
-        // Most agents are not installed, and they are looked for every few seconds.
         if !self.is_watched(&home.dir) && identity(&home.dir).is_none() {
             return (Coverage::Missing, false);
         }

@@ -4,6 +4,7 @@
 //! One thread runs the loop in `watcher.rs`. File events, signals and the queue's doorbell reach it as messages, and it
 //! sleeps until the next one or the next deadline. What is due is decided in `agenda/`, which is handed the time.
 
+mod absent;
 mod agenda;
 mod briefly;
 mod cloud;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use hansard_config::{Access, Paths};
 use hansard_queue::{Doorbell, Job, Priority, Queue, State};
 
+use crate::absent::Absent;
 use crate::agenda::{Agenda, Coverage};
 use crate::events::{Change, Events};
 use crate::lock::WatcherLock;
@@ -49,12 +50,14 @@ struct Watcher {
     queue: Queue,
     agenda: Agenda,
     events: Events,
+    absent: Absent,
     supervisor: Supervisor,
     upgrades: Upgrades,
     ticks: Ticks,
     /// In awake time.
     next_tick: Duration,
     next_cover: Option<Duration>,
+    next_look: Option<Duration>,
     next_tend: Option<Duration>,
     /// Last, so that it is released only once the workers have ended.
     lock: WatcherLock,
@@ -83,11 +86,13 @@ pub fn watch(paths: &Paths, program: &Path, has_moved: bool) -> Result<Ended> {
         queue: open_queue(paths, &sender)?,
         agenda: Agenda::new(settings),
         events: Events::new(move |change| drop(changes.send(Message::File(change)))),
+        absent: Absent::default(),
         supervisor: Supervisor::new(program.clone()),
         upgrades: Upgrades::new(&program),
         ticks: Ticks::default(),
         next_tick: Duration::ZERO,
         next_cover: None,
+        next_look: None,
         next_tend: None,
         sender,
         info,
@@ -221,9 +226,13 @@ impl Watcher {
             self.upgrades.look();
             (self.next_cover, self.next_tend) = (Some(Duration::ZERO), Some(Duration::ZERO));
         }
-        if is_due(self.next_cover) {
+        let is_time_to_look = is_due(self.next_look);
+        if is_due(self.next_cover) || is_time_to_look && self.absent.may_have_appeared() {
             self.timed("watching folders", Watcher::cover)?;
             self.report();
+        }
+        if self.next_look.is_none() || is_time_to_look {
+            self.next_look = (!self.absent.is_empty()).then(|| Now::system().awake + LOOK_FOR_HOMES);
         }
         self.timed("checking files", |watcher, now| watcher.agenda.push_due(&watcher.queue, now))?;
         self.ticks.add_passes(self.agenda.take_passes());
@@ -234,7 +243,7 @@ impl Watcher {
             }
             self.report();
         }
-        Ok([self.next_cover, self.next_tend, self.agenda.next_deadline()]
+        Ok([self.next_cover, self.next_look, self.next_tend, self.agenda.next_deadline()]
             .into_iter()
             .flatten()
             .fold(self.next_tick, Duration::min))
@@ -297,11 +306,11 @@ impl Watcher {
     }
 
     fn cover(&mut self, now: Now) -> Result<()> {
-        self.next_cover = None;
+        (self.next_cover, self.absent) = (None, Absent::default());
         for home in self.agenda.homes().map(|(home, _)| home.clone()).collect::<Vec<_>>() {
             let (coverage, is_new) = self.events.cover(&home, now);
             if coverage == Coverage::Missing {
-                self.next_cover = Some(now.awake + LOOK_FOR_HOMES);
+                self.absent.add(&home.dir);
             }
             self.agenda.cover(&home, coverage, is_new, now);
         }
