@@ -202,3 +202,21 @@ fn a_pack_that_cannot_be_read_is_named_and_holds_up_no_forgetting() {
     sandbox.run(&["rebuild"]).success();
     assert_no_trace(&sandbox, "zebrafinch");
 }
+
+#[test]
+fn a_damaged_shared_file_holds_up_no_forgetting_and_is_archived_again() {
+    let sandbox = Sandbox::new();
+    append(&sandbox, ".claude/history.jsonl", json!({"display": "An old marmot"}));
+    sandbox.import();
+    let pack = fs::read_dir(sandbox.hansard_home().join("archive/originals")).unwrap().next().unwrap().unwrap().path();
+    let mut bytes = fs::read(&pack).unwrap();
+    bytes[12] ^= 1;
+    fs::write(pack, bytes).unwrap();
+    let session = session_in(&sandbox, Format::Claude, "/work/app", "zebrafinch");
+    sandbox.import();
+    sandbox.run(&["forget", session.id(), "--yes"]).success();
+    sandbox.import();
+    assert_no_trace(&sandbox, "zebrafinch");
+    assert!(!sandbox.places_that_hold("An old marmot").is_empty());
+    sandbox.run(&["verify"]).success();
+}

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hansard_harnesses::SessionName;
+use rusqlite::Connection;
 
 use super::{CopySieve, SharedSieve, Sieve, Sort, Tombstone, Tombstones, shared_files};
-use crate::catalogue::contents::Contents;
+use crate::catalogue::contents::{Contents, blocks};
 use crate::catalogue::versions::{self, VersionRow};
 use crate::catalogue::{self, FileId, SessionId, Sql, packs, removal};
 use crate::originals::{Addition, HISTORY, Version, read_manifest};
-use crate::{Control, Result, Writer, history};
+use crate::{Control, Error, Result, Writer, history};
 
 struct StoredFile {
     id: FileId,
@@ -115,10 +116,12 @@ impl Writer {
         let numbers = versions::next_number(&self.db, file.id)?..;
         for (row, number) in rest.iter().filter(|row| row.file == file.id).zip(numbers) {
             control.progress(0, 0);
-            let whole = contents.whole(&self.db, row)?;
-            let bytes = sieve(&row.version).sift(whole);
-            differs |= bytes != whole;
-            let version = Version { number, base: 0, shared: 0, length: bytes.len() as u64, ..row.version.clone() };
+            let (all, is_sound) = readable(&self.db, &mut contents, row)?;
+            let bytes = sieve(&row.version).sift(&all);
+            differs |= bytes != all || !is_sound;
+            // One that is not whole is compared with the agent's file again by the next import.
+            let (length, whole) = (bytes.len() as u64, row.version.whole && is_sound);
+            let version = Version { number, base: 0, shared: 0, length, whole, ..row.version.clone() };
             copies.push(Addition { version, bytes });
         }
         if differs {
@@ -146,4 +149,19 @@ impl Writer {
         // A version of which nothing could be read is in no pack.
         dropped.iter().try_for_each(|row| self.db.run("DELETE FROM versions WHERE id = ?", [row.id]).map(drop))
     }
+}
+
+/// Also returns whether that is all of it. Damage must not keep a purge from its end, and may itself hold what is to go.
+fn readable(db: &Connection, contents: &mut Contents, row: &VersionRow) -> Result<(Vec<u8>, bool)> {
+    let (mut bytes, mut is_sound) = (Vec::new(), true);
+    for block in blocks(0..row.version.length) {
+        match contents.range(db, row.id, block) {
+            Err(Error::Damaged(_)) => {
+                is_sound = false;
+                bytes.push(b'\n');
+            }
+            read => bytes.extend_from_slice(read?),
+        }
+    }
+    Ok((bytes, is_sound))
 }
