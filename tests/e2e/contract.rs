@@ -181,6 +181,8 @@ fn a_rewrite_that_drops_or_changes_turns_loses_none() {
         trial.import(&Chat::new(1, 1));
         assert_eq!(trial.listed().iter().map(|session| session.user_messages).collect::<Vec<_>>(), [3]);
         let id = trial.holder("said1x2");
+        let shown = trial.sandbox.run(&["show", &id]).success();
+        assert!([0, 1, 2].map(|turn| shown.find(&format!("said1x{turn}")).unwrap()).is_sorted(), "{shown}");
         trial.import(&chat);
         trial.assert_holds(&chat);
 

@@ -57,6 +57,8 @@ fn each_change_and_deletion_is_a_version_that_can_be_shown_compared_and_restored
     sandbox.run(&["memory", "restore", id]).failure();
     assert_eq!(fs::read_to_string(&file).unwrap(), first);
     assert_eq!(back_up(&sandbox)[0].version, 4);
+    sandbox.write(&file, first + "And one more.\n");
+    assert!(sandbox.run(&["memory", "restore", id]).failure().contains("could not be restored"));
 }
 
 #[test]

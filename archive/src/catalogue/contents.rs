@@ -7,7 +7,7 @@ use hansard_harnesses::{Key, Kind, Message, messages_in};
 use rusqlite::{Connection, Row};
 
 use super::versions::VersionRow;
-use super::{SessionId, Sql, VersionId, kind_at, packs};
+use super::{FileId, SessionId, Sql, VersionId, kind_at, packs};
 use crate::originals::Reader;
 use crate::{Error, Result};
 
@@ -16,7 +16,7 @@ pub const BLOCK: u64 = 1 << 20;
 
 /// Selects what [`Located::read`] needs, from `messages m`.
 pub const LOCATED: &str = "SELECT m.key, m.kind, m.time, m.version, m.start, m.length, m.part, f.source, v.relative,
-    v.modified / 1000000, m.added, m.removed, m.session
+    v.modified / 1000000, m.added, m.removed, m.session, v.file
     FROM messages m CROSS JOIN versions v ON v.id = m.version CROSS JOIN files f ON f.id = v.file";
 
 /// A message's row, with all it takes to decode its text.
@@ -26,6 +26,7 @@ pub struct Located {
     pub time: Option<i64>,
     /// Stands in for the time of a message that has none.
     pub file_time: i64,
+    pub file: FileId,
     pub version: VersionId,
     pub range: Range<u64>,
     pub added: u32,
@@ -52,6 +53,7 @@ impl Located {
             added: row.get(10)?,
             removed: row.get(11)?,
             session: row.get(12)?,
+            file: row.get(13)?,
         })
     }
 }

@@ -29,7 +29,7 @@ impl Archive {
         let sql = format!(
             "{LOCATED} WHERE m.session = ? AND m.owned AND m.kind != ? ORDER BY f.name, v.number, coalesce(m.first_start, m.start), m.part"
         );
-        let rows = self.db.all(&sql, [session.row, Kind::Title as i64], Located::read)?;
+        let rows = in_order(self.db.all(&sql, [session.row, Kind::Title as i64], Located::read)?);
         let mut contents = Contents::new(&self.folders.originals());
         Ok(rows.into_iter().map(move |row| {
             let message = or_gap(contents.message(&self.db, &row), &row)?;
@@ -47,4 +47,23 @@ impl Archive {
             })
         }))
     }
+}
+
+/// Rows come by file, and within a file by version. What a rewrite dropped is left in an older version, and goes back
+/// among the newer rows by its time or, failing that, by where it stood.
+fn in_order(mut rows: Vec<Located>) -> Vec<Located> {
+    let mut end = rows.len();
+    while let Some(last) = end.checked_sub(1).map(|last| &rows[last]) {
+        let start = rows[..end].iter().rposition(|row| row.version != last.version).map_or(0, |before| before + 1);
+        let first = &rows[start];
+        let is_earlier = |row: &&Located| match row.time.zip(first.time) {
+            _ if row.file != first.file => false,
+            Some((time, first_time)) if time != first_time => time < first_time,
+            _ => row.range.end <= first.range.start,
+        };
+        let earlier = rows[end..].iter().take_while(is_earlier).count();
+        rows[start..end + earlier].rotate_left(end - start);
+        end = start;
+    }
+    rows
 }

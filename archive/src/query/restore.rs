@@ -193,7 +193,9 @@ impl Archive {
                 return Ok(RestoredAs::KeptExisting);
             }
         }
-        Ok(RestoredAs::AlreadyThere)
+        // A log that has grown since is still that log. A memory with more in it is another text.
+        let has_more = chosen.row.version.memory.is_some() && existing.read(&mut [0]).at(path)? > 0;
+        Ok(if has_more { RestoredAs::KeptExisting } else { RestoredAs::AlreadyThere })
     }
 }
 
