@@ -101,12 +101,18 @@ impl Client {
         }
     }
 
-    /// `None` when the service has no messages to give: not yet, or no longer.
+    /// `None` when the service has no messages to give: not yet, or no longer. After a rate limit, the next call
+    /// goes on where this one stopped.
     pub fn fetch(&self, listed: &Listed) -> Result<Option<Snapshot>, Error> {
-        match self.api.fetch(self, listed) {
+        match self.http.resuming(|| self.api.fetch(self, listed)) {
             Err(Error::NotFound) => Ok(None),
             fetched => fetched,
         }
+    }
+
+    /// How many answers a fetch had got when a rate limit stopped it.
+    pub fn progress(&self) -> usize {
+        self.http.answers_kept()
     }
 
     fn listing(&self, entries: &[Box<RawValue>]) -> Listing {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::paging::{Answer, Paging, every_page};
-use super::{Api, Client, Error, Listed, Login, Need, Pager, Service, Snapshot, heading};
+use super::{Api, Client, Error, Listed, Login, Need, Pager, Service, Snapshot, heading, or_if_gone};
 use crate::json::{Blocks, Field, Object};
 use crate::{Fact, Figure, Key, Kind, Message, Parser, Record, Start, StateError};
 
@@ -88,27 +88,27 @@ impl Api for Cursor {
 
     fn fetch(&self, client: &Client, listed: &Listed) -> Result<Option<Snapshot>, Error> {
         // Only the agent's own page names its repository.
-        let agent = or_if_gone(self.look_up(client, &listed.id), listed.entry.clone())?;
+        let agent = or_if_gone(self.look_up(client, &listed.id).map(Some), None)?;
         // Before the messages, so that none is missing from a run that is seen to be over.
         let runs = or_if_gone(every_page(&client.http, &["v1", "agents", &listed.id, "runs"], &PAGING), Vec::new())?;
-        let conversation = Answer::parse(&client.http.get(&["v0", "agents", &listed.id, "conversation"], &[])?)?;
 
-        let mut snapshot = Snapshot::about("agent", &agent);
+        let mut snapshot = Snapshot::about("agent", agent.as_ref().unwrap_or(&listed.entry));
         for run in &runs {
             snapshot.add("run", run);
             snapshot.is_unfinished |= serde_json::from_str(run.get())
                 .is_ok_and(|run: Agent| matches!(run.status.str(), "CREATING" | "RUNNING"));
         }
+        let conversation = match client.http.get(&["v0", "agents", &listed.id, "conversation"], &[]) {
+            // It is neither deleted nor too new, so version 0 has ended or does not know this agent.
+            Err(Error::NotFound) if agent.is_some() && !snapshot.is_unfinished => return Err(Error::Withheld),
+            body => Answer::parse(&body?)?,
+        };
         Ok(snapshot.with("message", &conversation.list("messages")?))
     }
 
     fn parser(&self, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
         Ok(Box::new(crate::load_state::<Conversation>(state)?))
     }
-}
-
-fn or_if_gone<T>(result: Result<T, Error>, otherwise: T) -> Result<T, Error> {
-    if matches!(result, Err(Error::NotFound)) { Ok(otherwise) } else { result }
 }
 
 /// When something was created and last updated.

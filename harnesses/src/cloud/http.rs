@@ -1,7 +1,9 @@
 //! GET requests that carry a key to one address, and let it out nowhere else.
 
+use std::collections::HashMap;
 use std::io::Read;
 use std::net::IpAddr;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -32,6 +34,11 @@ pub enum Error {
     NotFound,
     #[error("the service answered {0}")]
     Status(String),
+    /// A status from 500 up.
+    #[error("the service answered {0}")]
+    Outage(String),
+    #[error("the service lists it as finished but does not give its messages (HTTP 404)")]
+    Withheld,
     #[error("the service cannot be reached: {0}")]
     Unreachable(String),
     #[error("no progress for {} seconds", LONGEST_SILENCE.as_secs())]
@@ -50,6 +57,8 @@ pub struct Http {
     client: reqwest::blocking::Client,
     base: Url,
     key: String,
+    /// The answers so far, by address, while [`Http::resuming`] has work under way.
+    kept: Mutex<Option<HashMap<Url, String>>>,
 }
 
 /// Checks an address that a key may be sent to.
@@ -90,18 +99,45 @@ impl Http {
             // A proxy would see the key. And without TLS, a machine needs no root certificates.
             builder = builder.no_proxy().tls_certs_only([]);
         }
-        Ok(Http { client: builder.build().map_err(unreachable)?, base, key: key.to_owned() })
+        Ok(Http { client: builder.build().map_err(unreachable)?, base, key: key.to_owned(), kept: Mutex::default() })
+    }
+
+    /// Does `work`. If a rate limit stops it, its next try asks only for the answers that it has not had.
+    pub fn resuming<T>(&self, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        self.kept().get_or_insert_default();
+        let result = work();
+        if !matches!(result, Err(Error::RateLimited(_))) {
+            *self.kept() = None;
+        }
+        result
+    }
+
+    pub fn answers_kept(&self) -> usize {
+        self.kept().as_ref().map_or(0, HashMap::len)
+    }
+
+    fn kept(&self) -> MutexGuard<'_, Option<HashMap<Url, String>>> {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The body of a successful answer, with the key taken out.
     pub fn get(&self, path: &[&str], query: &[(&str, &str)]) -> Result<String, Error> {
         let mut url = self.base.clone();
         url.path_segments_mut().expect("an HTTP address has a path").pop_if_empty().extend(path);
-        let response = self.client.get(url).query(query).send().map_err(unreachable)?;
+        let request = self.client.get(url).query(query).build().map_err(unreachable)?;
+        let url = request.url().clone();
+        if let Some(body) = self.kept().as_ref().and_then(|kept| kept.get(&url)) {
+            return Ok(body.clone());
+        }
+        let response = self.client.execute(request).map_err(unreachable)?;
         if !response.status().is_success() {
             return Err(self.refusal(response));
         }
-        self.read(response, MOST_BYTES as u64 + 1)
+        let body = self.read(response, MOST_BYTES as u64 + 1)?;
+        if let Some(kept) = self.kept().as_mut() {
+            kept.insert(url, body.clone());
+        }
+        Ok(body)
     }
 
     fn read(&self, response: Response, most: u64) -> Result<String, Error> {
@@ -133,6 +169,7 @@ impl Http {
             StatusCode::FORBIDDEN => Error::Forbidden(what),
             StatusCode::NOT_FOUND => Error::NotFound,
             _ if status.is_redirection() => Error::Status(format!("{what}, and a key follows no redirect")),
+            _ if status.is_server_error() => Error::Outage(what),
             _ => Error::Status(what),
         }
     }

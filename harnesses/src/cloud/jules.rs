@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::paging::{Paging, every_page};
-use super::{Api, Client, Error, Listed, Login, Need, Pager, SIX_HOURS, Service, Snapshot, heading};
+use super::paging::{Answer, Paging, every_page};
+use super::{Api, Client, Error, Listed, Login, Need, Pager, SIX_HOURS, Service, Snapshot, heading, or_if_gone};
 use crate::json::{self, Arguments, Blocks, Field, Object};
 use crate::{Fact, Figure, Key, Kind, Message, Parser, Record, Start, StateError};
 
@@ -34,6 +34,7 @@ struct Jules;
 struct Line<'a> {
     session: Object<'a, Session<'a>>,
     activity: Object<'a, Activity<'a>>,
+    output: Object<'a, Artifact<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -97,8 +98,19 @@ impl Api for Jules {
     }
 
     fn fetch(&self, client: &Client, listed: &Listed) -> Result<Option<Snapshot>, Error> {
-        let activities = every_page(&client.http, &["sessions", &listed.id, "activities"], &ACTIVITIES)?;
-        Ok(Snapshot::about("session", &listed.entry).with("activity", &activities))
+        let activities = every_page(&client.http, &["sessions", &listed.id, "activities"], &ACTIVITIES);
+        // A new session's activities are not found for a while.
+        let activities = or_if_gone(activities, Vec::new())?;
+        let outputs = Answer::parse(listed.entry.get()).and_then(|session| session.list("outputs")).unwrap_or_default();
+        let has_prompt = serde_json::from_str(listed.entry.get())
+            .is_ok_and(|session: Session| !session.prompt.str().trim().is_empty());
+
+        let mut snapshot = Snapshot::about("session", &listed.entry);
+        activities.iter().for_each(|activity| snapshot.add("activity", activity));
+        // The session's line has them too, but they belong at the end of the conversation.
+        outputs.iter().for_each(|output| snapshot.add("output", output));
+        snapshot.is_unfinished = activities.is_empty();
+        Ok((has_prompt || !activities.is_empty() || !outputs.is_empty()).then_some(snapshot))
     }
 
     fn parser(&self, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
@@ -111,14 +123,20 @@ struct Conversation {
     /// The key of the session's prompt, until there has been an activity. The first may repeat it.
     prompt: Option<Key>,
     activities: u64,
+    /// The latest time so far, for the outputs, which have none.
+    latest: Option<i64>,
 }
 
 impl Parser for Conversation {
     fn parse<'a>(&mut self, raw: &'a str) -> Result<Record<'a>, serde_json::Error> {
         let line: Line = serde_json::from_str(raw)?;
-        Ok(match (line.session.object(), line.activity.object()) {
-            (Some(session), _) => self.session(session),
-            (_, Some(activity)) => self.activity(activity),
+        Ok(match (line.session.object(), line.activity.object(), line.output.object()) {
+            (Some(session), ..) => self.session(session),
+            (_, Some(activity), _) => self.activity(activity),
+            (.., Some(output)) => {
+                let messages = Vec::from_iter(result(&output, Key::of(raw)));
+                Record { time: self.latest, messages, ..Record::default() }
+            }
             _ => Record::default(),
         })
     }
@@ -132,6 +150,7 @@ impl Conversation {
     fn session<'a>(&mut self, session: Session<'a>) -> Record<'a> {
         // Each patch holds all changes so far, so no patch tells what one edit did.
         let mut record = heading(session.title, session.create_time.time(), &[Figure::ToolCalls, Figure::Lines]);
+        self.latest = session.update_time.time().or(record.time);
         let context = session.source_context;
         let remote = context.str("source").strip_prefix("sources/github/").map(|at| format!("https://github.com/{at}"));
         let branch = context.get("githubRepoContext").map(|repository| repository.str("startingBranch").to_owned());
@@ -143,6 +162,7 @@ impl Conversation {
 
     fn activity<'a>(&mut self, activity: Activity<'a>) -> Record<'a> {
         self.activities += 1;
+        self.latest = self.latest.max(activity.create_time.time());
         let own_key = activity.name.text().map_or(Key::default().nth(self.activities), |name| Key::of(&name));
         let (kind, text) = if let Some(event) = activity.user_messaged.object() {
             (Kind::Prompt, event.user_message.text())

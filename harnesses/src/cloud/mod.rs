@@ -104,6 +104,10 @@ fn heading<'a>(title: Field, created: Option<i64>, unrecorded: &[Figure]) -> Rec
     Record { time: created, facts, ..Record::default() }
 }
 
+fn or_if_gone<T>(result: Result<T, Error>, otherwise: T) -> Result<T, Error> {
+    if matches!(result, Err(Error::NotFound)) { Ok(otherwise) } else { result }
+}
+
 /// In milliseconds, from RFC 3339 or from a count since 1970. No service promises the unit of such a count.
 fn time(field: &Field) -> Option<i64> {
     /// In seconds this is the year 5138, and in milliseconds 1973.

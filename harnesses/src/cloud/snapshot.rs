@@ -1,7 +1,8 @@
 //! The form in which a conversation is archived. This is stored truth: parsers must go on reading it.
 //!
 //! Each object that the service gave is a line, as it came, under a name that says what it is:
-//! `{"message":{"id":"m1","text":"Done."}}`. The first line describes the conversation.
+//! `{"message":{"id":"m1","text":"Done."}}`. The first line describes the conversation. Codex has one line of
+//! our own, `outcome`.
 
 use std::fmt;
 

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::json;
+
 use super::server::Response;
 use super::*;
 
@@ -148,5 +150,61 @@ fn a_forgotten_or_excluded_conversation_is_neither_kept_nor_fetched_again() {
     assert_eq!(ids(&sandbox), ["talk001"]);
     for word in ["answer0talk000", "answer0talk002"] {
         assert_eq!(sandbox.places_that_hold(word), Vec::<PathBuf>::new(), "{word}");
+    }
+}
+
+#[test]
+fn a_jules_session_without_activities_is_archived_and_asked_for_again() {
+    for status in [200, 404] {
+        let (sandbox, server) = (Sandbox::new(), serve(Service::Jules, 1));
+        server.interfere(move |request| request.path.contains("talk").then(|| Response::new(status, "{}")));
+        enable(&sandbox, &server, KEY).success();
+        assert_eq!(said(&sandbox, "talk000"), ["ask0talk000"]);
+        assert!(refresh(&sandbox).success().contains("nothing new"));
+        server.interfere(|_| None);
+        refresh(&sandbox).success();
+        assert_eq!(said(&sandbox, "talk000"), ["ask0talk000", "answer0talk000"]);
+    }
+}
+
+#[test]
+fn a_patch_among_a_jules_sessions_outputs_comes_last() {
+    let (sandbox, server) = (Sandbox::new(), serve(Service::Jules, 1));
+    let mut entry = Service::Jules.entry(&server.state().conversations[0]);
+    entry["outputs"] = json!([{"pullRequest": {}}, {"changeSet": {"gitPatch": {"unidiffPatch": "+quince"}}}]);
+    server.interfere(move |request| (request.path == "sessions").then(|| Response::json(json!({"sessions": [entry]}))));
+    enable(&sandbox, &server, KEY).success();
+    assert_eq!(said(&sandbox, "talk000"), ["ask0talk000", "answer0talk000", "+quince"]);
+    assert_eq!(sandbox.search("quince").native_ids(), ["talk000"]);
+}
+
+#[test]
+fn codex_turns_without_ids_or_times_count_once_each() {
+    let (sandbox, server) = (Sandbox::new(), serve(Service::Codex, 0));
+    enable(&sandbox, &server, KEY).success();
+    let polls = [
+        ("Fix the port", Some("Done."), 1),
+        ("continue", None, 1),
+        ("continue", Some("Two."), 2),
+        ("continue", Some("Three."), 3),
+        ("continue", Some("Three."), 3),
+    ];
+    for (updated, (prompt, reply, prompts)) in (1_790_000_400..).zip(polls) {
+        server.interfere(move |request| {
+            let items = |text: &str| json!([{"type": "message", "content": [{"content_type": "text", "text": text}]}]);
+            Some(Response::json(match request.path.as_str() {
+                "wham/tasks/list" => {
+                    json!({"items": [{"id": "t1", "created_at": 1_790_000_000, "updated_at": updated}]})
+                }
+                _ => json!({"current_user_turn": {"input_items": items(prompt)},
+                    "current_assistant_turn": {"output_items": reply.map(items)}}),
+            }))
+        });
+        refresh(&sandbox).success();
+        let session = &sessions(&sandbox)[0];
+        assert_eq!(session["user_messages"], prompts);
+        let started: jiff::Timestamp = session["started_at"].as_str().unwrap().parse().unwrap();
+        assert_eq!(started.as_second(), 1_790_000_000);
+        assert!(said(&sandbox, "t1").contains(&prompt.to_owned()));
     }
 }

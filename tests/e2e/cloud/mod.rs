@@ -59,9 +59,11 @@ fn ids(sandbox: &Sandbox) -> Vec<String> {
     sessions(sandbox).iter().map(|session| session["native_id"].as_str().unwrap().to_owned()).collect()
 }
 
+/// Without the notice that a Codex task starts with.
 fn said(sandbox: &Sandbox, id: &str) -> Vec<String> {
     let shown: Value = sandbox.run(&["show", id, "--json", "--reveal"]).json();
-    shown["messages"].as_array().unwrap().iter().map(|message| message["text"].as_str().unwrap().to_owned()).collect()
+    let texts = shown["messages"].as_array().unwrap().iter().map(|message| message["text"].as_str().unwrap());
+    texts.filter(|text| *text != "Task created.").map(str::to_owned).collect()
 }
 
 fn files_under(folder: PathBuf) -> Vec<PathBuf> {

@@ -165,8 +165,10 @@ impl Service {
             Self::Cursor => json!({"id": id, "name": title, "status": "ACTIVE", "createdAt": time, "updatedAt": time}),
             Self::Devin => json!({"session_id": id, "title": title, "status": "exit", "created_at": updated,
                 "updated_at": updated, "user_id": user, "parent_session_id": null}),
-            Self::Jules => json!({"name": format!("sessions/{id}"), "title": title, "prompt": format!("ask0{id}"),
-                "state": "COMPLETED", "createTime": time, "updateTime": time}),
+            Self::Jules => {
+                json!({"name": format!("sessions/{id}"), "title": title, "prompt": conversation.messages.first(),
+                "state": "COMPLETED", "createTime": time, "updateTime": time})
+            }
             Self::Copilot => {
                 json!({"id": id, "name": title, "state": "completed", "created_at": time, "last_updated_at": time})
             }

@@ -166,3 +166,45 @@ fn a_minute_of_silence_ends_a_refresh_and_what_came_before_is_kept() {
     assert!(enable(&sandbox, &server, KEY).failure().contains("jules: no progress for 60 seconds"));
     assert_eq!(ids(&sandbox), ["talk002"]);
 }
+
+#[test]
+fn only_an_outage_stops_a_refresh_after_many_failures() {
+    for (status, expected, archived) in [(400, "12 could not be fetched", 1), (500, "HTTP 500", 0)] {
+        let (sandbox, server) = (Sandbox::new(), serve(Service::Jules, 13));
+        // On one page, as an answer to the list would end the row.
+        let all: Vec<_> = server.state().conversations.iter().rev().map(|one| Service::Jules.entry(one)).collect();
+        server.interfere(move |request| match request.path.as_str() {
+            "sessions" => Some(Response::json(json!({"sessions": all}))),
+            path => (!path.contains("talk000")).then(|| Response::new(status, "")),
+        });
+        let error = enable(&sandbox, &server, KEY).failure();
+        assert!(error.contains(expected), "{error}");
+        assert_eq!(server.take_fetched().contains(&"talk000".to_owned()), archived == 1);
+        assert_eq!(sandbox.search("answer0talk000").native_ids().len(), archived);
+    }
+}
+
+#[test]
+fn a_finished_cursor_agent_whose_messages_are_not_found_is_named() {
+    let (sandbox, server) = (Sandbox::new(), serve(Service::Cursor, 2));
+    server.state().conversations[1].is_running = true;
+    server.interfere(|request| request.path.starts_with("v0").then(|| Response::new(404, "")));
+    let error = enable(&sandbox, &server, KEY).failure();
+    assert!(error.contains("1 could not be fetched; the first was talk000: the service lists it as"), "{error}");
+}
+
+#[test]
+fn a_rate_limit_inside_a_conversation_costs_none_of_its_pages() {
+    let (sandbox, server) = (Sandbox::new(), serve(Service::Devin, 1));
+    (0..4).for_each(|_| server.state().conversations[0].add_turn());
+    let mut count = 0;
+    server.interfere(move |_| {
+        count += 1;
+        (count % 2 == 0).then(|| Response::new(429, "").with("Retry-After", "1"))
+    });
+    enable(&sandbox, &server, KEY).success();
+    let expected = server.state().conversations[0].messages.clone();
+    assert_eq!(said(&sandbox, "talk000"), expected);
+    // The list, and each of five pages refused once.
+    assert_eq!(server.state().requests.len(), 11);
+}

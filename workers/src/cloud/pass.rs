@@ -16,7 +16,7 @@ use super::{Error, Spool, after};
 const LOOK_EVERY: Duration = Duration::from_millis(25);
 /// A glance leaves anything that has been still for longer to the sweep.
 const RECENT_MS: i64 = 24 * 60 * 60 * 1000;
-/// With this many, the trouble is the service's and not one conversation's.
+/// With this many outages, the trouble is the service's and not one conversation's.
 const MOST_FAILURES_IN_A_ROW: u32 = 10;
 const SHORTEST_WAIT: Duration = Duration::from_secs(1);
 /// For a service that names no wait, or whose short ones do not help.
@@ -49,6 +49,8 @@ pub struct Pass {
     in_flight: Option<Receiver<Result<Answer, cloud::Error>>>,
     seen: HashSet<String>,
     waits_in_a_row: u32,
+    /// How far the first step had come at its last wait.
+    progress: usize,
     failures_in_a_row: u32,
     failures: Vec<String>,
 }
@@ -72,6 +74,7 @@ impl Pass {
             in_flight: None,
             seen: HashSet::new(),
             waits_in_a_row: 0,
+            progress: 0,
             failures_in_a_row: 0,
             failures: Vec::new(),
         })
@@ -146,7 +149,8 @@ impl Pass {
         };
         match (cause, id) {
             (cloud::Error::RateLimited(wait), _) => {
-                self.waits_in_a_row += 1;
+                let before = std::mem::replace(&mut self.progress, self.client.progress());
+                self.waits_in_a_row = if self.progress > before { 1 } else { self.waits_in_a_row + 1 };
                 let least = if self.waits_in_a_row > MOST_SHORT_WAITS { USUAL_WAIT } else { SHORTEST_WAIT };
                 Err(Error::Held(after(wait.unwrap_or(USUAL_WAIT).clamp(least, LONGEST_WAIT))))
             }
@@ -154,9 +158,13 @@ impl Pass {
                 Err(Error::Refused { cause, short_name: self.service.short_name })
             }
             (cause @ cloud::Error::Silent, _) | (cause, None) => Err(cause.into()),
-            (cause, Some(_)) if self.failures_in_a_row == MOST_FAILURES_IN_A_ROW => Err(cause.into()),
             (cause, Some(id)) => {
-                self.failures_in_a_row += 1;
+                // Conversations that always fail come to stand in a row, as the archived ones are skipped.
+                let is_outage = matches!(cause, cloud::Error::Outage(_) | cloud::Error::Unreachable(_));
+                self.failures_in_a_row = if is_outage { self.failures_in_a_row + 1 } else { 0 };
+                if self.failures_in_a_row > MOST_FAILURES_IN_A_ROW {
+                    return Err(cause.into());
+                }
                 self.failures.push(format!("{id}: {cause}"));
                 self.steps.pop_front();
                 Ok(())
