@@ -78,7 +78,9 @@ impl Plan {
         }
         if has_changed || is_routine && to_compare > 0 {
             let known = versions::known(db, home.harness.name(), &portable(&home.dir), Some(&file.relative))?;
-            let mut survey = Survey { plan: self, home, file, control, is_routine, to_compare };
+            let is_first = Mark::FirstPass { source: home.harness.name(), home: &portable(&home.dir) }.get(db)? == 0;
+            let is_thorough = is_routine || is_first || known.is_empty() || size <= SMALL_STORE;
+            let mut survey = Survey { plan: self, home, file, control, is_routine, is_thorough, to_compare };
             if let Err(error) = survey.run(&known, selection) {
                 self.unreadable.push(Failure { path: home.path(file), error: format!("cannot be read: {error}") });
                 return Ok(false);
@@ -100,19 +102,26 @@ struct Survey<'a> {
     file: &'a SourceFile,
     control: &'a dyn Control,
     is_routine: bool,
+    /// Whether to look for conversations that are costly to find.
+    is_thorough: bool,
     to_compare: u64,
 }
 
 impl Survey<'_> {
     fn run(&mut self, known: &HashMap<String, Known>, selection: &Selection) -> Result<(), StoreError> {
         let mut store = open(self.home, &self.file.relative)?;
-        let all: Vec<_> = store.list()?.into_iter().map(|listed| self.conversation(listed, known)).collect();
+        let (mut listed, busy) = (store.list_without_strays()?, store.busy()?);
+        let has_busy_stray = busy.iter().any(|id| !listed.iter().any(|listed| listed.id == *id));
+        if self.is_thorough || has_busy_stray {
+            listed = store.with_strays(listed)?;
+        }
+        let all: Vec<_> = listed.into_iter().map(|listed| self.conversation(listed, known)).collect();
         let usual_size = self.file.fingerprint.size / all.len().max(1) as u64;
         let (same, mut changed): (Vec<_>, Vec<_>) = all.iter().partition(|conversation| {
             let stamp = conversation.fingerprint.inode;
             conversation.known.is_some_and(|known| known.whole && known.fingerprint.inode & STAMP == stamp)
         });
-        for conversation in self.choose_to_compare(same, &store.busy()?) {
+        for conversation in self.choose_to_compare(same, &busy) {
             self.control.progress(0, 0);
             let rows = store.export(&conversation.id).ok();
             let now = rows.map(|rows| with_content(conversation.fingerprint, &rows).inode);

@@ -157,3 +157,18 @@ fn a_database_without_a_log_is_read_between_transactions_and_never_locked() {
     scratch.import();
     assert_eq!(["said1x0", "spilled"].map(|word| scratch.find(word).len()), [1, 0]);
 }
+
+#[test]
+fn bubbles_that_have_lost_their_conversations_row_are_archived_from_a_large_database_too() {
+    let mut scratch = Scratch::new();
+    let write = |scratch: &Scratch, number| {
+        let db = Connection::open((sample("cursor", "editor").write)(&scratch.home(), &Chat::new(number, 1))).unwrap();
+        db.execute("DELETE FROM cursorDiskKV WHERE key LIKE 'composerData:%'", []).unwrap();
+        db.execute_batch("CREATE TABLE IF NOT EXISTS bulk AS SELECT zeroblob(9000000)").unwrap();
+    };
+    for number in [1, 2] {
+        write(&scratch, number);
+        scratch.import();
+        assert_eq!(scratch.find(&format!("said{number}x0")).len(), 1);
+    }
+}

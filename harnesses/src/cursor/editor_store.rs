@@ -34,7 +34,7 @@ impl Store for EditorStore {
             return Ok(Vec::new());
         }
         let db = store.db()?;
-        let mut found: BTreeMap<_, _> = with_bubbles(db)?.into_iter().map(|id| (id, (Key::default(), None))).collect();
+        let mut found = BTreeMap::new();
         let sql = "SELECT key, rowid, ifnull(octet_length(value), 0) FROM cursorDiskKV
                    WHERE key > 'composerData:' AND key < 'composerData;'";
         let mut composers = db.prepare(sql)?;
@@ -56,6 +56,11 @@ impl Store for EditorStore {
         }
         let conversations = found.into_iter().filter(|(id, _)| is_conversation(id));
         Ok(conversations.map(|(id, (stamp, time))| Listed { id, stamp, time }).collect())
+    }
+
+    fn strays(&self, store: &Opened) -> Result<Vec<String>, StoreError> {
+        let ids = if store.has_table(VALUES)? { with_bubbles(store.db()?)? } else { Vec::new() };
+        Ok(ids.into_iter().filter(|id| is_conversation(id)).collect())
     }
 
     fn busy(&self, store: &Opened) -> Result<Vec<String>, StoreError> {

@@ -6,6 +6,7 @@
 mod database;
 mod rows;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{io, thread, time::Duration};
 
@@ -20,6 +21,12 @@ const TRIES: u32 = 20;
 pub trait Store: Sync {
     /// Every conversation. It runs after each write to the store, so it must not read the conversations themselves.
     fn list(&self, store: &Opened) -> Result<Vec<Listed>, StoreError>;
+
+    /// Conversations whose own row is gone. They are rare and cost more to find, so they are looked for less often.
+    /// Listed ones may be among them.
+    fn strays(&self, _store: &Opened) -> Result<Vec<String>, StoreError> {
+        Ok(Vec::new())
+    }
 
     /// The conversations that the newest rows belong to. They, and the most recent, are compared in full, in case
     /// their stamps have missed a change.
@@ -89,7 +96,19 @@ impl OpenStore {
     }
 
     pub fn list(&mut self) -> Result<Vec<Listed>, StoreError> {
+        let listed = self.list_without_strays()?;
+        self.with_strays(listed)
+    }
+
+    pub fn list_without_strays(&mut self) -> Result<Vec<Listed>, StoreError> {
         self.read(|store, opened| store.list(opened))
+    }
+
+    pub fn with_strays(&mut self, mut listed: Vec<Listed>) -> Result<Vec<Listed>, StoreError> {
+        let mut strays = BTreeSet::from_iter(self.read(|store, opened| store.strays(opened))?);
+        listed.iter().for_each(|known| _ = strays.remove(&known.id));
+        listed.extend(strays.into_iter().map(|id| Listed { id, stamp: Key::default(), time: None }));
+        Ok(listed)
     }
 
     pub fn busy(&mut self) -> Result<Vec<String>, StoreError> {
