@@ -121,7 +121,7 @@ impl Survey<'_> {
             let stamp = conversation.fingerprint.inode;
             conversation.known.is_some_and(|known| known.whole && known.fingerprint.inode & STAMP == stamp)
         });
-        for conversation in self.choose_to_compare(same, &busy) {
+        for conversation in self.choose_to_compare(same, &busy, !changed.is_empty()) {
             self.control.progress(0, 0);
             let rows = store.export(&conversation.id).ok();
             let now = rows.map(|rows| with_content(conversation.fingerprint, &rows).inode);
@@ -163,6 +163,7 @@ impl Survey<'_> {
         &mut self,
         mut same: Vec<&'c Conversation<'k>>,
         busy: &[String],
+        is_explained: bool,
     ) -> Vec<&'c Conversation<'k>> {
         let length = |conversation: &&Conversation| conversation.known.map_or(0, |known| known.length);
         if same.iter().map(length).sum::<u64>() <= SMALL_STORE {
@@ -189,6 +190,8 @@ impl Survey<'_> {
         }
         let busy: HashSet<_> = busy.iter().collect();
         same.sort_by_cached_key(|one| (busy.contains(&one.id), one.known.map(|known| known.fingerprint.modified)));
+        // A long conversation is worth reading on suspicion only when no stamp accounts for the store's change.
+        same.retain(|conversation| !is_explained || length(conversation) <= BUSIEST);
         chosen.extend(take(&mut same, BUSIEST));
         chosen
     }
