@@ -35,6 +35,8 @@ pub enum Error {
     Damaged(String),
     #[error("the archive in {} has format {found:?}, and this release reads format {}; upgrade Hansard", dir.display(), crate::folders::FORMAT)]
     NewerFormat { dir: PathBuf, found: String },
+    #[error("{} is from a newer release; upgrade Hansard", .0.display())]
+    NewerRecords(PathBuf),
     #[error("another process is writing to the archive")]
     Busy,
     #[error("imports are paused: the disk has {} MB free, and {} MB are kept in reserve", free / 1_000_000, reserve / 1_000_000)]

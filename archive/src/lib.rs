@@ -18,10 +18,12 @@ mod mend;
 mod originals;
 mod packing;
 mod query;
+mod records;
 mod recovery;
 #[cfg(test)]
 mod tests;
 mod truth;
+pub mod usage;
 mod writer;
 
 pub use error::{Error, Result};

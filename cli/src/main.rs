@@ -1,5 +1,6 @@
 //! The `hansard` command.
 
+mod chart;
 mod commands;
 mod logging;
 mod options;

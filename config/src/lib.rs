@@ -11,6 +11,7 @@ mod field;
 mod file;
 mod keys;
 mod paths;
+pub mod prices;
 mod service_files;
 mod settings;
 mod value;

@@ -43,6 +43,19 @@ impl Paths {
         self.config.join("settings.toml")
     }
 
+    pub fn prices_file(&self) -> PathBuf {
+        self.config.join("prices.toml")
+    }
+
+    /// The agents that recall was installed in. It exists only while there are any.
+    pub fn recall_file(&self) -> PathBuf {
+        self.data.join("recall.json")
+    }
+
+    pub fn recall_socket(&self) -> PathBuf {
+        self.run_dir().join("recall.sock")
+    }
+
     pub fn last_good_settings(&self) -> PathBuf {
         self.run_dir().join("last-good-settings.toml")
     }

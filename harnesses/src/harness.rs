@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::limits::Meter;
 use crate::{Memory, Record, RowsPath, SessionName, Store};
 
 /// One coding agent: where its files are and how to read them.
@@ -84,6 +85,11 @@ pub trait Harness: Sync {
     /// The names that the agent would make from a folder's path. They cannot be decoded, so known folders are tried.
     fn folder_aliases(&self, _folder: &str) -> Vec<String> {
         Vec::new()
+    }
+
+    /// How to read its plan's limits, if it has any.
+    fn meter(&self) -> Option<&'static dyn Meter> {
+        None
     }
 
     fn memories(&self) -> &'static [Memory] {

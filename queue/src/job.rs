@@ -8,7 +8,7 @@ use rusqlite::ToSql;
 use rusqlite::types::{FromSql, FromSqlResult, ToSqlOutput, ValueRef};
 use serde::{Deserialize, Serialize};
 
-use crate::{Lane, stored_path};
+use crate::{Lane, Notice, stored_path};
 
 /// A piece of work. Its JSON form is stored, so a rename needs a serde alias. Unknown fields are refused, so that an
 /// older worker leaves a newer job alone instead of doing part of it.
@@ -27,6 +27,13 @@ pub enum Job {
     /// With the homes of the followed agents.
     Memory(Vec<SourceRoot>),
     Forget(Forget),
+    /// Samples plan usage, with the homes of the followed agents.
+    Usage(Vec<SourceRoot>),
+    /// Puts back the recall entries that have disappeared.
+    Recall,
+    /// Looks for what keeps failing.
+    Alerts,
+    Notify(Notice),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,8 +81,21 @@ pub enum Scope {
 }
 
 impl Job {
-    pub const KINDS: [&str; 9] =
-        ["import", "index", "rebuild", "compact", "verify", "prune-jobs", "cloud", "memory", "forget"];
+    pub const KINDS: [&str; 13] = [
+        "import",
+        "index",
+        "rebuild",
+        "compact",
+        "verify",
+        "prune-jobs",
+        "cloud",
+        "memory",
+        "forget",
+        "usage",
+        "recall",
+        "alerts",
+        "notify",
+    ];
 
     pub fn kind(&self) -> &'static str {
         match self {
@@ -88,6 +108,10 @@ impl Job {
             Self::Cloud(_) => "cloud",
             Self::Memory(_) => "memory",
             Self::Forget(_) => "forget",
+            Self::Usage(_) => "usage",
+            Self::Recall => "recall",
+            Self::Alerts => "alerts",
+            Self::Notify(_) => "notify",
         }
     }
 
@@ -95,7 +119,9 @@ impl Job {
         match self {
             Self::Import(_) | Self::Index | Self::Rebuild { .. } | Self::Compact | Self::Verify => Lane::Archive,
             Self::Memory(_) | Self::Forget(_) => Lane::Archive,
-            Self::PruneJobs | Self::Cloud(_) => Lane::Tasks,
+            Self::PruneJobs | Self::Cloud(_) | Self::Usage(_) | Self::Recall | Self::Alerts | Self::Notify(_) => {
+                Lane::Tasks
+            }
         }
     }
 

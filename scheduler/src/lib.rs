@@ -27,7 +27,7 @@ pub use report::{Polled, Report};
 pub use service::{Login, LoginStatus, Service, Started, Wish};
 pub use sources::{followed_homes, followed_sources, homes_of, obstacle, root_of};
 pub use supervisor::{OTHER_RELEASE, Supervisor};
-pub use tasks::{TASKS, Task, memory_backup};
+pub use tasks::{TASKS, Task, memory_backup, usage_sample};
 pub use upgrade::{RELEASE, RELEASE_GREETING, own_program};
 pub use watcher::{Ended, watch};
 

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use hansard_config::Settings;
+use hansard_config::{Paths, Settings};
 use hansard_queue::{Import, Job, Queue, Scope, SourceRoot};
 use jiff::Timestamp;
 
@@ -12,16 +12,34 @@ pub struct Task {
     pub kind: &'static str,
     /// Seconds first, in UTC.
     cron: &'static str,
+    is_on: fn(&Settings, &Paths) -> bool,
     job: fn(&Settings) -> Job,
 }
 
 pub static TASKS: &[Task] = &[
-    Task { kind: "import", cron: "0 */15 * * * *", job: full_check },
-    Task { kind: "memory", cron: "30 */15 * * * *", job: memory_backup },
-    Task { kind: "compact", cron: "0 20 3 * * *", job: |_| Job::Compact },
-    Task { kind: "verify", cron: "0 50 3 * * Sun", job: |_| Job::Verify },
-    Task { kind: "prune-jobs", cron: "0 40 * * * *", job: |_| Job::PruneJobs },
+    Task { kind: "import", cron: "0 */15 * * * *", is_on: always, job: full_check },
+    Task { kind: "memory", cron: "30 */15 * * * *", is_on: always, job: memory_backup },
+    Task {
+        kind: "usage",
+        cron: "0 1/15 * * * *",
+        is_on: |settings, _| settings.track_usage == Some(true),
+        job: usage_sample,
+    },
+    Task {
+        kind: "recall",
+        cron: "30 1/15 * * * *",
+        is_on: |_, paths| paths.recall_file().exists(),
+        job: |_| Job::Recall,
+    },
+    Task { kind: "alerts", cron: "0 2/15 * * * *", is_on: always, job: |_| Job::Alerts },
+    Task { kind: "compact", cron: "0 20 3 * * *", is_on: always, job: |_| Job::Compact },
+    Task { kind: "verify", cron: "0 50 3 * * Sun", is_on: always, job: |_| Job::Verify },
+    Task { kind: "prune-jobs", cron: "0 40 * * * *", is_on: always, job: |_| Job::PruneJobs },
 ];
+
+fn always(_: &Settings, _: &Paths) -> bool {
+    true
+}
 
 /// Compares every followed home with the catalogue, in case an event or a job was lost.
 fn full_check(settings: &Settings) -> Job {
@@ -32,11 +50,19 @@ pub fn memory_backup(settings: &Settings) -> Job {
     Job::Memory(roots(settings))
 }
 
+pub fn usage_sample(settings: &Settings) -> Job {
+    Job::Usage(roots(settings))
+}
+
 fn roots(settings: &Settings) -> Vec<SourceRoot> {
     followed_homes(settings).unwrap_or_default().iter().map(root_of).collect()
 }
 
 impl Task {
+    pub fn is_on(&self, settings: &Settings, paths: &Paths) -> bool {
+        (self.is_on)(settings, paths)
+    }
+
     pub fn job(&self, settings: &Settings) -> Job {
         (self.job)(settings)
     }

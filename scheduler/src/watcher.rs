@@ -289,7 +289,7 @@ impl Watcher {
 
     fn push_tasks(&mut self, now: Now) -> Result<()> {
         for task in TASKS {
-            if !task.take_if_due(&self.queue, now.wall)? {
+            if !task.is_on(self.agenda.settings(), &self.paths) || !task.take_if_due(&self.queue, now.wall)? {
                 continue;
             }
             match task.job(self.agenda.settings()) {

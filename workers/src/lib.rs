@@ -1,14 +1,18 @@
 //! The worker process: it takes one lane's jobs from the queue, and has a module for each kind.
 
+mod alerts;
 mod cloud;
 mod compact;
 mod forget;
 mod import;
 mod index;
 mod memory;
+pub mod notify;
 mod priority;
 mod prune;
 mod rebuild;
+pub mod recall;
+mod usage;
 mod verify;
 mod watchdog;
 mod workshop;
@@ -44,6 +48,10 @@ enum Error {
     Cloud(&'static str, cloud::Error),
     #[error("{0:?} is no cloud service")]
     NoService(String),
+    #[error(transparent)]
+    Recall(#[from] recall::Error),
+    #[error(transparent)]
+    Notify(#[from] notify::Error),
 }
 
 /// Who started the worker.
@@ -105,6 +113,10 @@ fn handle(job: &Job, workshop: &mut Workshop, pulse: &Pulse) -> Result<Reached, 
         Job::PruneJobs => prune::run(workshop),
         Job::Memory(roots) => memory::run(roots, workshop, pulse),
         Job::Forget(what) => forget::run(what, workshop, pulse),
+        Job::Usage(roots) => usage::run(roots, workshop, pulse),
+        Job::Recall => recall::run(workshop, pulse),
+        Job::Alerts => alerts::run(workshop),
+        Job::Notify(notice) => notify::run(notice, workshop, pulse),
         Job::Cloud(refresh) => cloud::run(refresh, workshop, pulse),
     }
 }

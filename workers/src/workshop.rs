@@ -18,7 +18,7 @@ pub struct Workshop {
     /// Counts signs of progress, for the watchdog.
     pub beats: Arc<AtomicU64>,
     pub passes: Passes,
-    settings: Settings,
+    pub settings: Settings,
     writer: Option<Writer>,
 }
 

@@ -136,7 +136,14 @@ impl Batch {
             for (message, text) in batch.messages.drain(..) {
                 if ledger.add_message(db, session, &message)? {
                     let time = message.time.unwrap_or(row.version.fingerprint.modified_ms());
-                    documents.push(Document { session, key: message.key, kind: message.kind, time, text });
+                    documents.push(Document {
+                        session,
+                        key: message.key,
+                        kind: message.kind,
+                        time,
+                        is_echo: false,
+                        text,
+                    });
                 }
             }
             batch.requests.iter().try_for_each(|request| ledger.add_request(db, session, request))?;

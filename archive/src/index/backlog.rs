@@ -61,7 +61,14 @@ fn index_stretch(
             match contents.message(db, row) {
                 Ok(message) => {
                     let (time, text) = (row.time.unwrap_or(row.file_time), mask(&message.text).into_owned());
-                    segment.add(&Document { session: *session, key: row.key, kind: row.kind, time, text });
+                    segment.add(&Document {
+                        session: *session,
+                        key: row.key,
+                        kind: row.kind,
+                        time,
+                        is_echo: false,
+                        text,
+                    });
                 }
                 Err(error @ (Error::Damaged(_) | Error::Stale)) => {
                     tracing::warn!("a message cannot be indexed: {error}")

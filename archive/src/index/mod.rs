@@ -44,6 +44,8 @@ pub struct Document {
     pub key: Key,
     pub kind: Kind,
     pub time: i64,
+    /// Whether it is a call to Hansard or its answer, which only repeat what is archived elsewhere.
+    pub is_echo: bool,
     /// Already masked.
     pub text: String,
 }

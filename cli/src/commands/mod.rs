@@ -11,7 +11,10 @@ mod import;
 mod init;
 mod jobs;
 mod memory;
+mod notify;
+mod prices;
 mod rebuild;
+mod recall;
 mod restore;
 mod resume;
 mod search;
@@ -20,6 +23,7 @@ mod show;
 mod sources;
 mod stats;
 mod status;
+mod usage;
 mod verify;
 mod watcher;
 mod worker;
@@ -49,6 +53,10 @@ pub enum Command {
     Export(export::Args),
     /// Show totals of sessions, messages, lines and tokens
     Stats(stats::Args),
+    /// Show the prices behind estimated costs
+    Prices(prices::Args),
+    /// Show plan limits and their history
+    Usage(usage::Args),
     /// Archive new and changed sessions now
     Import(import::Args),
     /// Archive the conversations of cloud agents
@@ -61,6 +69,8 @@ pub enum Command {
     Sources(sources::Args),
     /// Back up, read and restore the agents' memory and instruction files
     Memory(memory::Args),
+    /// Let agents search the archive, by adding Hansard to their MCP servers
+    Recall(recall::Args),
     /// Keep folders or projects out of the archive
     Exclude(exclude::Args),
     /// Remove sessions, memories or a project from the archive for good
@@ -75,6 +85,8 @@ pub enum Command {
     Watcher(watcher::Args),
     /// Inspect and control background work
     Jobs(jobs::Args),
+    /// Show and test notifications
+    Notify(notify::Args),
     /// Read and change settings
     Config(config::Args),
     /// Print a shell completion script
@@ -102,6 +114,10 @@ impl Command {
             Command::Show(args) => show::run(args, paths),
             Command::Export(args) => export::run(args, paths),
             Command::Stats(args) => stats::run(args, paths),
+            Command::Usage(args) => usage::run(args, paths),
+            Command::Prices(args) => prices::run(args, paths),
+            Command::Recall(args) => recall::run(args, paths),
+            Command::Notify(args) => notify::run(args, paths),
             Command::Import(args) => import::run(args, paths),
             Command::Cloud(args) => cloud::run(args, paths),
             Command::Restore(args) => restore::run(args, paths),

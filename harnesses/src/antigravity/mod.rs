@@ -2,6 +2,7 @@
 
 mod attachments;
 mod folders;
+mod limits;
 mod log;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,7 @@ mod usage;
 
 use std::path::PathBuf;
 
+use crate::limits::Meter;
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, RowsPath, StateError, Store, Writing, places};
 use attachments::Attachment;
 use folders::{History, LatestConversations};
@@ -90,6 +92,10 @@ impl Harness for Antigravity {
             Some(Place::LatestConversations) => Box::<LatestConversations>::default(),
             _ => Box::new(usage::Generations),
         })
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
+        Some(&limits::Limits)
     }
 
     fn memories(&self) -> &'static [Memory] {

@@ -1,5 +1,6 @@
 //! Claude Code. Checked against 2.1.358, 2.0.50 and 1.0.128.
 
+mod limits;
 mod records;
 mod side_files;
 #[cfg(test)]
@@ -9,6 +10,7 @@ mod transcript;
 
 use std::path::PathBuf;
 
+use crate::limits::Meter;
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, SessionName, StateError, places};
 use side_files::SideFile;
 use transcript::Transcript;
@@ -66,6 +68,10 @@ impl Harness for Claude {
 
     fn folder_aliases(&self, folder: &str) -> Vec<String> {
         vec![folder.replace(|c: char| !c.is_ascii_alphanumeric(), "-")]
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
+        Some(&limits::Limits)
     }
 
     fn memories(&self) -> &'static [Memory] {

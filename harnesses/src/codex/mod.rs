@@ -1,5 +1,6 @@
 //! Codex. Checked against 0.177.4, 0.120.0, 0.63.0 and 0.29.0.
 
+mod limits;
 mod records;
 mod rollout;
 #[cfg(test)]
@@ -10,6 +11,7 @@ mod usage;
 
 use std::path::PathBuf;
 
+use crate::limits::Meter;
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, SessionName, StateError, places};
 
 const HOME_VARIABLE: &str = "CODEX_HOME";
@@ -68,6 +70,10 @@ impl Harness for Codex {
             TITLES => Box::new(titles::Titles),
             _ => Box::new(crate::load_state::<rollout::Rollout>(state)?),
         })
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
+        Some(&limits::Limits)
     }
 
     fn memories(&self) -> &'static [Memory] {

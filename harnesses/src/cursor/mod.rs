@@ -5,6 +5,7 @@ mod cli;
 mod cli_store;
 mod editor;
 mod editor_store;
+mod limits;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 use md5::{Digest, Md5};
 
+use crate::limits::Meter;
 use crate::{
     FileInfo, Harness, Layout, Memory, Message, Parser, Record, Resume, RowsPath, StateError, Store, load_state, places,
 };
@@ -97,6 +99,10 @@ impl Harness for Cursor {
         let mut aliases = vec![hex::encode(Md5::digest(folder)), words.join("-"), slashes_only];
         aliases.dedup();
         aliases
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
+        Some(&limits::Limits)
     }
 
     fn memories(&self) -> &'static [Memory] {

@@ -1,6 +1,7 @@
 //! The Devin CLI, and Devin Desktop, whose sessions run through it. It publishes no schema.
 
 mod forest;
+mod limits;
 mod nodes;
 mod store;
 #[cfg(test)]
@@ -9,6 +10,7 @@ mod trajectory;
 
 use std::path::PathBuf;
 
+use crate::limits::Meter;
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, RowsPath, StateError, Store, places};
 
 /// The second is from early installs.
@@ -59,6 +61,10 @@ impl Harness for Devin {
             Some(rows) => Box::new(nodes::Nodes::new(&rows.id, state)?),
             None => Box::<trajectory::Trajectory>::default(),
         })
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
+        Some(&limits::Limits)
     }
 
     fn memories(&self) -> &'static [Memory] {

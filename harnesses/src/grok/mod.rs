@@ -1,6 +1,7 @@
 //! Grok Build. Checked against 1.0.41.
 
 mod history;
+mod limits;
 mod records;
 mod runs;
 mod summary;
@@ -12,6 +13,7 @@ mod usage;
 
 use std::path::PathBuf;
 
+use crate::limits::Meter;
 use crate::{Fact, FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, Writing, places};
 
 const HOME_VARIABLE: &str = "GROK_HOME";
@@ -110,6 +112,10 @@ impl Harness for Grok {
             _ if place.subagent().is_some() => Box::new(summary::Subagent { parent: place.session.to_owned() }),
             _ => Box::new(summary::Summary { session: place.session.to_owned() }),
         })
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
+        Some(&limits::Limits)
     }
 
     fn memories(&self) -> &'static [Memory] {

@@ -4,6 +4,7 @@
 
 mod conversation;
 mod database;
+mod limits;
 mod outputs;
 mod put_back;
 mod quoted;
@@ -16,6 +17,7 @@ mod usage;
 
 use std::path::{Path, PathBuf};
 
+use crate::limits::Meter;
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, RowsPath, StateError, Store, Writing, places};
 
 /// The member in which a failed request keeps the provider's headers, cookies included.
@@ -120,6 +122,10 @@ impl Harness for OpenCode {
 
     fn parser(&self, _relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
         Ok(Box::new(crate::load_state::<conversation::Conversation>(state)?))
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
+        (self.name() == "opencode").then_some(&limits::Limits)
     }
 
     fn memories(&self) -> &'static [Memory] {

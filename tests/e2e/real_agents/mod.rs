@@ -1,6 +1,6 @@
 //! The watcher beside the real Claude Code, Codex, Gemini CLI and OpenCode, in the releases that `package.json` pins.
 
-mod agents;
+pub mod agents;
 
 use hansard_tests::model::{Answer, ScriptedModel};
 use hansard_tests::{Sandbox, Tokens, Totals, run, wait_until};

@@ -1,0 +1,1 @@
+//! Samples of plan usage, which cannot be taken again.

@@ -1,0 +1,5 @@
+use crate::limits::Meter;
+
+pub struct Limits;
+
+impl Meter for Limits {}

@@ -1,0 +1,3 @@
+//! Reads the limits of an account's plan, without sending a prompt.
+
+pub trait Meter: Sync {}

@@ -1,0 +1,1 @@
+//! Where each agent lists its MCP servers, and how one entry there is changed.
