@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::limits::Meter;
+use crate::mcp::Servers;
 use crate::{Memory, Record, RowsPath, SessionName, Store};
 
 /// One coding agent: where its files are and how to read them.
@@ -89,6 +90,11 @@ pub trait Harness: Sync {
 
     /// How to read its plan's limits, if it has any.
     fn meter(&self) -> Option<&'static dyn Meter> {
+        None
+    }
+
+    /// How it lists MCP servers, if it takes any.
+    fn mcp_servers(&self) -> Option<Servers> {
         None
     }
 

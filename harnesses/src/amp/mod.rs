@@ -6,6 +6,7 @@ mod thread;
 
 use std::path::PathBuf;
 
+use crate::mcp::{self, Servers};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, places};
 use thread::Thread;
 
@@ -38,6 +39,15 @@ impl Harness for Amp {
 
     fn parser(&self, relative: &str, _: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
         Ok(Box::new(Thread::new(thread_id(relative).unwrap_or_default())))
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        Some(Servers {
+            tables: &[&["amp.mcpServers"]],
+            ..Servers::usual(|home| {
+                mcp::apart(&Amp, home, ["amp/settings.json", "amp/settings.jsonc"].map(places::in_xdg_config))
+            })
+        })
     }
 
     fn memories(&self) -> &'static [Memory] {

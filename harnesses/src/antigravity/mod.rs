@@ -13,6 +13,7 @@ mod usage;
 use std::path::PathBuf;
 
 use crate::limits::Meter;
+use crate::mcp::{self, Servers};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, RowsPath, StateError, Store, Writing, places};
 use attachments::Attachment;
 use folders::{History, LatestConversations};
@@ -96,6 +97,10 @@ impl Harness for Antigravity {
 
     fn meter(&self) -> Option<&'static dyn Meter> {
         Some(&limits::Limits)
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        Some(Servers::usual(|home| mcp::apart(&Antigravity, home, [places::in_home(".gemini/config/mcp_config.json")])))
     }
 
     fn memories(&self) -> &'static [Memory] {

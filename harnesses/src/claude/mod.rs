@@ -8,9 +8,12 @@ mod tests;
 mod text;
 mod transcript;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
 
 use crate::limits::Meter;
+use crate::mcp::Servers;
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, SessionName, StateError, places};
 use side_files::SideFile;
 use transcript::Transcript;
@@ -72,6 +75,25 @@ impl Harness for Claude {
 
     fn meter(&self) -> Option<&'static dyn Meter> {
         Some(&limits::Limits)
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        let files = |home: &Path| {
+            let (oldest, inside, beside) =
+                (home.join(".config.json"), home.join(".claude.json"), home.with_added_extension("json"));
+            // The file is beside the usual home, and inside one that the variable names.
+            let is_usual = places::in_home(".claude").as_deref() == Some(home)
+                || (home.ends_with(".claude") && beside.exists() && !inside.exists());
+            let is_named = places::from_env(HOME_VARIABLE).as_deref() == Some(home);
+            vec![if oldest.exists() {
+                oldest
+            } else if is_usual && !is_named {
+                beside
+            } else {
+                inside
+            }]
+        };
+        Some(Servers { defaults: json!({ "type": "stdio" }), locks: true, ..Servers::usual(files) })
     }
 
     fn memories(&self) -> &'static [Memory] {

@@ -9,6 +9,7 @@ mod tools;
 
 use std::path::PathBuf;
 
+use crate::mcp::Servers;
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, places};
 use session::Session;
 use side_files::SideFile;
@@ -119,6 +120,16 @@ impl Harness for Cline {
             Some((_, Place::Task)) => Box::new(Task::new(!self.is_original)),
             Some((_, Place::Side(file))) => Box::new(file),
             _ => Box::new(Session::default()),
+        })
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        Some(match self.is_original {
+            true => Servers {
+                moved_into: Some("transport"),
+                ..Servers::usual(|home| vec![home.join("settings/cline_mcp_settings.json")])
+            },
+            false => Servers::usual(|home| vec![home.join("settings/mcp_settings.json")]),
         })
     }
 

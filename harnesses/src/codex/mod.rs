@@ -11,7 +11,10 @@ mod usage;
 
 use std::path::PathBuf;
 
+use serde_json::json;
+
 use crate::limits::Meter;
+use crate::mcp::{Servers, Syntax};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, SessionName, StateError, places};
 
 const HOME_VARIABLE: &str = "CODEX_HOME";
@@ -74,6 +77,15 @@ impl Harness for Codex {
 
     fn meter(&self) -> Option<&'static dyn Meter> {
         Some(&limits::Limits)
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        Some(Servers {
+            syntax: Syntax::Toml,
+            tables: &[&["mcp_servers"]],
+            defaults: json!({ "default_tools_approval_mode": "approve" }),
+            ..Servers::usual(|home| vec![home.join("config.toml")])
+        })
     }
 
     fn memories(&self) -> &'static [Memory] {

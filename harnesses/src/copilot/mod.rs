@@ -9,6 +9,9 @@ mod workspace;
 
 use std::path::PathBuf;
 
+use serde_json::json;
+
+use crate::mcp::{Servers, Switch};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, places};
 
 const HOME_VARIABLE: &str = "COPILOT_HOME";
@@ -64,6 +67,14 @@ impl Harness for Copilot {
         }
         let session = self.classify(relative).and_then(|info| info.session).unwrap_or_default();
         Ok(Box::new(events::Events::new(session.native_id, state)?))
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        Some(Servers {
+            defaults: json!({ "type": "local", "tools": ["*"] }),
+            switches: &[Switch { file: Some("settings.json"), keys: &["disabledMcpServers"] }],
+            ..Servers::usual(|home| vec![home.join("mcp-config.json")])
+        })
     }
 
     fn memories(&self) -> &'static [Memory] {

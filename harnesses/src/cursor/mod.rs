@@ -18,6 +18,7 @@ use std::time::Duration;
 use md5::{Digest, Md5};
 
 use crate::limits::Meter;
+use crate::mcp::{self, Servers};
 use crate::{
     FileInfo, Harness, Layout, Memory, Message, Parser, Record, Resume, RowsPath, StateError, Store, load_state, places,
 };
@@ -103,6 +104,13 @@ impl Harness for Cursor {
 
     fn meter(&self) -> Option<&'static dyn Meter> {
         Some(&limits::Limits)
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        Some(Servers::usual(|home| match mcp::apart(&Cursor, home, [places::in_home(".cursor/mcp.json")]) {
+            usual if usual.is_empty() && home.join("projects").is_dir() => vec![home.join("mcp.json")],
+            usual => usual,
+        }))
     }
 
     fn memories(&self) -> &'static [Memory] {

@@ -11,6 +11,7 @@ mod trajectory;
 use std::path::PathBuf;
 
 use crate::limits::Meter;
+use crate::mcp::{self, Servers};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, RowsPath, StateError, Store, places};
 
 /// The second is from early installs.
@@ -65,6 +66,10 @@ impl Harness for Devin {
 
     fn meter(&self) -> Option<&'static dyn Meter> {
         Some(&limits::Limits)
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        Some(Servers::usual(|home| mcp::apart(&Devin, home, [places::in_xdg_config("devin/mcp_config.json")])))
     }
 
     fn memories(&self) -> &'static [Memory] {

@@ -7,6 +7,9 @@ mod transcript;
 
 use std::path::PathBuf;
 
+use serde_json::json;
+
+use crate::mcp::Servers;
 use crate::{FileInfo, Harness, Key, Layout, Memory, Parser, Resume, StateError, places};
 use totals::Totals;
 use transcript::Transcript;
@@ -49,6 +52,10 @@ impl Harness for Droid {
             Some((_, id, Layout::Whole)) => Box::new(Totals(Key::of(id))),
             _ => Box::new(crate::load_state::<Transcript>(state)?),
         })
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        Some(Servers { defaults: json!({ "type": "stdio" }), ..Servers::usual(|home| vec![home.join("mcp.json")]) })
     }
 
     fn memories(&self) -> &'static [Memory] {

@@ -11,6 +11,7 @@ mod typed;
 
 use std::path::PathBuf;
 
+use crate::mcp::{self, Servers, Switch};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, places};
 
 /// Stands in for the user's home folder, not for `.gemini`.
@@ -85,6 +86,16 @@ impl Harness for Gemini {
 
     fn folder_aliases(&self, folder: &str) -> Vec<String> {
         vec![projects::hash(folder)]
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        Some(Servers {
+            switches: &[
+                Switch { file: None, keys: &["mcp", "excluded"] },
+                Switch { file: Some("mcp-server-enablement.json"), keys: &[mcp::NAME, "enabled"] },
+            ],
+            ..Servers::usual(|home| vec![home.join("settings.json")])
+        })
     }
 
     fn memories(&self) -> &'static [Memory] {

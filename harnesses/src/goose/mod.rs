@@ -6,8 +6,11 @@ mod store;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
+use crate::mcp::{self, Servers, Syntax};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, Store, places};
 
 const ROOT_VARIABLE: &str = "GOOSE_PATH_ROOT";
@@ -51,6 +54,21 @@ impl Harness for Goose {
 
     fn parser(&self, _relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
         Ok(Box::new(crate::load_state::<rows::Conversation>(state)?))
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        let files = |home: &Path| {
+            let moved = places::from_env(ROOT_VARIABLE).map(|root| root.join("config/config.yaml"));
+            mcp::apart(&Goose, home, [moved.or_else(|| places::in_xdg_config("goose/config.yaml"))])
+        };
+        Some(Servers {
+            syntax: Syntax::Yaml,
+            tables: &[&["extensions"]],
+            program: "cmd",
+            environment: "envs",
+            defaults: json!({ "type": "stdio", "name": mcp::NAME, "enabled": true, "timeout": 300 }),
+            ..Servers::usual(files)
+        })
     }
 
     fn memories(&self) -> &'static [Memory] {

@@ -14,6 +14,7 @@ mod usage;
 use std::path::PathBuf;
 
 use crate::limits::Meter;
+use crate::mcp::{Servers, Switch, Syntax};
 use crate::{Fact, FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, Writing, places};
 
 const HOME_VARIABLE: &str = "GROK_HOME";
@@ -116,6 +117,15 @@ impl Harness for Grok {
 
     fn meter(&self) -> Option<&'static dyn Meter> {
         Some(&limits::Limits)
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        Some(Servers {
+            syntax: Syntax::Toml,
+            tables: &[&["mcp_servers"]],
+            switches: &[Switch { file: None, keys: &["disabled_mcp_servers"] }],
+            ..Servers::usual(|home| vec![home.join("config.toml")])
+        })
     }
 
     fn memories(&self) -> &'static [Memory] {

@@ -13,6 +13,7 @@ use std::path::PathBuf;
 
 use md5::{Digest, Md5};
 
+use crate::mcp::Servers;
 use crate::{
     Fact, FileInfo, Harness, Layout, Memory, Parser, Relation, Resume, SessionName, StateError, load_state, places,
 };
@@ -126,6 +127,10 @@ impl Harness for Kimi {
 
     fn folder_aliases(&self, folder: &str) -> Vec<String> {
         vec![workspace_of(folder)]
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        Some(Servers::usual(|home| vec![home.join("mcp.json")]))
     }
 
     fn memories(&self) -> &'static [Memory] {

@@ -17,7 +17,10 @@ mod usage;
 
 use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
 use crate::limits::Meter;
+use crate::mcp::{self, Servers};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, RowsPath, StateError, Store, Writing, places};
 
 /// The member in which a failed request keeps the provider's headers, cookies included.
@@ -29,6 +32,7 @@ pub struct OpenCode {
     label: &'static str,
     /// What moves the data folder, and what moves the database.
     variables: &'static [&'static str; 2],
+    settings: fn(&Path) -> Vec<PathBuf>,
     memories: &'static [Memory],
 }
 
@@ -36,6 +40,9 @@ pub static OPENCODE: OpenCode = OpenCode {
     name: "opencode",
     label: "OpenCode",
     variables: &["XDG_DATA_HOME", "OPENCODE_DB"],
+    settings: |home| {
+        mcp::apart(&OPENCODE, home, ["opencode/opencode.json", "opencode/opencode.jsonc"].map(places::in_xdg_config))
+    },
     memories: &[
         Memory::InXdgConfig("opencode/AGENTS.md"),
         Memory::InProject("AGENTS.md"),
@@ -47,6 +54,7 @@ pub static KILO: OpenCode = OpenCode {
     name: "kilo",
     label: "Kilo",
     variables: &["XDG_DATA_HOME", "KILO_DB"],
+    settings: |home| mcp::apart(&KILO, home, ["kilo/kilo.json", "kilo/kilo.jsonc"].map(places::in_xdg_config)),
     memories: &[Memory::InXdgConfig("kilo/AGENTS.md"), Memory::InProject("AGENTS.md")],
 };
 
@@ -126,6 +134,16 @@ impl Harness for OpenCode {
 
     fn meter(&self) -> Option<&'static dyn Meter> {
         (self.name() == "opencode").then_some(&limits::Limits)
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        Some(Servers {
+            tables: &[&["mcp"], &["mcp", "servers"]],
+            arguments: None,
+            environment: "environment",
+            defaults: json!({ "type": "local" }),
+            ..Servers::usual(self.settings)
+        })
     }
 
     fn memories(&self) -> &'static [Memory] {

@@ -5,8 +5,11 @@ mod session;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
+use crate::mcp::Servers;
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, SessionName, StateError, places};
 
 const HOME_VARIABLE: &str = "PI_CODING_AGENT_DIR";
@@ -48,6 +51,15 @@ impl Harness for Pi {
 
     fn parser(&self, _relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
         Ok(Box::new(crate::load_state::<session::Session>(state)?))
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        let files = |home: &Path| {
+            let has_only_sessions = Pi.default_homes().iter().skip(1).any(|dir| dir == home);
+            if has_only_sessions { Vec::new() } else { vec![home.join("mcp.json")] }
+        };
+        // Without it, only scripts can call the tools.
+        Some(Servers { defaults: json!({ "exposure": "direct" }), ..Servers::usual(files) })
     }
 
     fn memories(&self) -> &'static [Memory] {

@@ -5,11 +5,12 @@ mod records;
 mod tests;
 mod transcript;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
 use crate::json::Field;
+use crate::mcp::{Servers, Switch};
 use crate::{
     Fact, FileInfo, Harness, Layout, Memory, Parser, Record, Resume, SessionName, StateError, TitleRank, places,
 };
@@ -80,6 +81,15 @@ impl Harness for Qwen {
 
     fn folder_aliases(&self, folder: &str) -> Vec<String> {
         vec![folder.replace(|c: char| !c.is_ascii_alphanumeric(), "-")]
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        let files = |home: &Path| {
+            let has_only_sessions =
+                Qwen.default_homes().split_last().is_some_and(|(_, moved)| moved.iter().any(|dir| dir == home));
+            if has_only_sessions { Vec::new() } else { vec![home.join("settings.json")] }
+        };
+        Some(Servers { switches: &[Switch { file: None, keys: &["mcp", "excluded"] }], ..Servers::usual(files) })
     }
 
     fn memories(&self) -> &'static [Memory] {

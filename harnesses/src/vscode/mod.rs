@@ -11,6 +11,9 @@ mod workspace;
 
 use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
+use crate::mcp::Servers;
 use crate::{FileInfo, Harness, Layout, Memory, Parser, StateError, places};
 use chat::Chat;
 use workspace::Workspace;
@@ -60,6 +63,14 @@ impl Harness for VsCode {
             Some(Place::Workspace(hash)) => Box::new(Workspace(hash.to_owned())),
             Some(Place::Chat { file, workspace, .. }) => Box::new(Chat::new(file.ends_with(".jsonl"), workspace)),
             None => Box::new(Chat::new(false, None)),
+        })
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        Some(Servers {
+            tables: &[&["servers"]],
+            defaults: json!({ "type": "stdio" }),
+            ..Servers::usual(|home| vec![home.join("mcp.json")])
         })
     }
 

@@ -6,8 +6,9 @@ mod store;
 mod tests;
 mod thread;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use crate::mcp::{self, Servers};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, StateError, Store, places};
 
 const DATABASE: &str = "threads.db";
@@ -53,6 +54,18 @@ impl Harness for Zed {
 
     fn parser(&self, _relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
         Ok(Box::new(crate::load_state::<thread::Thread>(state)?))
+    }
+
+    fn mcp_servers(&self) -> Option<Servers> {
+        let files = |home: &Path| {
+            let settings = match places::in_home(".var/app/dev.zed.Zed").filter(|flatpak| home.starts_with(flatpak)) {
+                Some(flatpak) => Some(flatpak.join("config/zed/settings.json")),
+                None if cfg!(target_os = "macos") => places::in_home(".config/zed/settings.json"),
+                None => places::in_xdg_config("zed/settings.json"),
+            };
+            mcp::apart(&Zed, home, [settings])
+        };
+        Some(Servers { tables: &[&["context_servers"]], ..Servers::usual(files) })
     }
 
     fn memories(&self) -> &'static [Memory] {
