@@ -30,7 +30,7 @@ pub use error::{Error, Result};
 pub use exclusions::Exclusions;
 pub use folders::free_space;
 pub use import::{Failure, LONGEST_RECORD, Outcome, Plan, Planned, Selection, Skip, SkipReason, Work};
-pub use index::Snippet;
+pub use index::{Snippet, Warm};
 pub use mask::mask;
 pub use query::{
     Archive, DamagedFile, Filter, Forgetting, Hit, Hits, Memory, MemoryHit, MemoryVersion, ModelTokens, Problem,

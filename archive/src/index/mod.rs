@@ -8,6 +8,7 @@ mod query;
 mod ranking;
 mod segment;
 mod snippet;
+mod warm;
 mod words;
 mod writer;
 
@@ -19,10 +20,11 @@ use tantivy::directory::MmapDirectory;
 use tantivy::schema::{FAST, Field, IndexRecordOption, NumericOptions, Schema, TextFieldIndexing, TextOptions};
 
 pub use backlog::catch_up;
-pub use query::{Clause, IndexQuery, Query};
+pub use query::{Clause, Query};
 pub use ranking::{Candidate, Ranker, Restriction};
 pub use segment::SegmentBuilder;
 pub use snippet::Snippet;
+pub use warm::Warm;
 pub use writer::IndexWriter;
 
 use crate::Result;
@@ -31,12 +33,16 @@ use crate::catalogue::SessionId;
 /// In the order that [`schema`] adds them.
 const TEXT: Field = Field::from_field_id(0);
 const SESSION: Field = Field::from_field_id(1);
-/// The session and the kind in one number, as ranking needs both for every match.
+/// The session, the kind and whether it is an echo in one number, as ranking needs them for every match.
 const ORIGIN: &str = "origin";
 const KEY: &str = "key";
 /// In seconds.
 const TIME: &str = "time";
-const KIND_BITS: u32 = 4;
+/// Below the session in an origin: the kind, and above that [`ECHO_BIT`].
+const KIND_BITS: u32 = 5;
+const ECHO_BIT: i64 = 1 << 4;
+/// Echoes are also listed as the messages of this session, which does not exist, so that a query can keep to them.
+const ECHOES: SessionId = SessionId::MAX;
 
 /// A message to index.
 pub struct Document {

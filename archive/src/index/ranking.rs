@@ -6,28 +6,32 @@ use std::path::Path;
 
 use hansard_harnesses::{Key, Kind};
 use tantivy::columnar::Column;
-use tantivy::query::EnableScoring;
-use tantivy::{DocId, IndexReader, ReloadPolicy, Searcher, SegmentReader};
+use tantivy::query::{BooleanQuery, EnableScoring, TermQuery};
+use tantivy::schema::IndexRecordOption;
+use tantivy::{DocId, IndexReader, ReloadPolicy, Searcher, SegmentReader, Term};
 
-use super::query::{IndexQuery, Query};
-use super::{KEY, KIND_BITS, ORIGIN, TIME};
+use super::query::{Clause, IndexQuery, Query};
+use super::{ECHO_BIT, ECHOES, KEY, KIND_BITS, ORIGIN, SESSION, TIME};
 use crate::Result;
 use crate::catalogue::SessionId;
 
 /// Which messages may match.
+#[derive(Clone, Default)]
 pub struct Restriction {
     pub sessions: Option<HashSet<SessionId>>,
     /// Empty means all.
     pub kinds: Vec<Kind>,
     pub seconds: Option<RangeInclusive<i64>>,
-    /// Sessions that a better kind of match has found already.
-    pub found: HashSet<SessionId>,
+    /// Such as those that a better kind of match has found already.
+    pub without: HashSet<SessionId>,
+    pub with_echoes: bool,
 }
 
 #[derive(Clone, Copy)]
 pub struct Candidate {
     pub session: SessionId,
     pub score: f32,
+    pub is_echo: bool,
     segment: usize,
     doc: DocId,
 }
@@ -58,8 +62,26 @@ impl Ranker {
     }
 
     pub fn key(&self, candidate: &Candidate) -> Result<Key> {
-        let keys = self.searcher.segment_readers()[candidate.segment].fast_fields().i64(KEY)?;
-        Ok(Key(keys.first(candidate.doc).unwrap_or_default()))
+        self.value(KEY, candidate).map(Key)
+    }
+
+    pub fn second(&self, candidate: &Candidate) -> Result<i64> {
+        self.value(TIME, candidate)
+    }
+
+    fn value(&self, column: &str, candidate: &Candidate) -> Result<i64> {
+        let values = self.searcher.segment_readers()[candidate.segment].fast_fields().i64(column)?;
+        Ok(values.first(candidate.doc).unwrap_or_default())
+    }
+
+    /// Each session's best echo that has every clause.
+    pub fn echoes(&self, query: &Query) -> Result<HashMap<SessionId, Candidate>> {
+        if self.searcher.doc_freq(&echo_term())? == 0 {
+            return Ok(HashMap::new());
+        }
+        let echoes = Box::new(TermQuery::new(echo_term(), IndexRecordOption::Basic));
+        let both: IndexQuery = Box::new(BooleanQuery::intersection(vec![echoes, query.every_clause(Clause::loose)]));
+        self.collect(&both, &Restriction { with_echoes: true, ..Restriction::default() }, None, usize::MAX, by_session)
     }
 
     /// The `wanted` sessions with the best single message, best first.
@@ -127,14 +149,14 @@ impl Ranker {
                 let Ok(columns) = columns.get_or_insert_with(|| Columns::open(reader, restriction)) else {
                     return f32::MAX;
                 };
-                let (session, kind) = columns.origin(doc);
+                let origin @ Origin { session, kind, is_echo } = columns.origin(doc);
                 let score = score * weight(kind);
-                let candidate = Candidate { session, score, segment, doc };
+                let candidate = Candidate { session, score, is_echo, segment, doc };
                 if score > threshold
                     && among.is_none_or(|among| among.contains_key(&session))
                     && best.get(&group(&candidate)).is_none_or(|known| score > known.score)
                     && !reader.is_deleted(doc)
-                    && restriction.allows(session, kind, || columns.time(doc))
+                    && restriction.allows(origin, || columns.time(doc))
                 {
                     best.insert(group(&candidate), candidate);
                     changes += 1;
@@ -154,12 +176,20 @@ impl Ranker {
 }
 
 impl Restriction {
-    fn allows(&self, session: SessionId, kind: Kind, time: impl FnOnce() -> i64) -> bool {
-        (self.kinds.is_empty() || self.kinds.contains(&kind))
+    fn allows(&self, Origin { session, kind, is_echo }: Origin, time: impl FnOnce() -> i64) -> bool {
+        (self.with_echoes || !is_echo)
+            && (self.kinds.is_empty() || self.kinds.contains(&kind))
             && self.sessions.as_ref().is_none_or(|sessions| sessions.contains(&session))
-            && !self.found.contains(&session)
+            && !self.without.contains(&session)
             && self.seconds.as_ref().is_none_or(|seconds| seconds.contains(&time()))
     }
+}
+
+#[derive(Clone, Copy)]
+struct Origin {
+    session: SessionId,
+    kind: Kind,
+    is_echo: bool,
 }
 
 struct Columns {
@@ -176,15 +206,19 @@ impl Columns {
         })
     }
 
-    fn origin(&self, doc: DocId) -> (SessionId, Kind) {
+    fn origin(&self, doc: DocId) -> Origin {
         let origin = self.origins.first(doc).unwrap_or_default();
-        let kind = Kind::ALL.get(origin as usize & ((1 << KIND_BITS) - 1));
-        (origin >> KIND_BITS, kind.copied().unwrap_or(Kind::Notice))
+        let kind = Kind::ALL.get((origin & (ECHO_BIT - 1)) as usize).copied().unwrap_or(Kind::Notice);
+        Origin { session: origin >> KIND_BITS, kind, is_echo: origin & ECHO_BIT != 0 }
     }
 
     fn time(&self, doc: DocId) -> i64 {
         self.times.as_ref().and_then(|times| times.first(doc)).unwrap_or_default()
     }
+}
+
+fn echo_term() -> Term {
+    Term::from_field_u64(SESSION, ECHOES as u64)
 }
 
 fn by_session(candidate: &Candidate) -> i64 {

@@ -13,7 +13,7 @@ use tantivy::store::StoreWriter;
 use tantivy::{DocId, Segment, SegmentMeta, TantivyDocument};
 
 use super::postings::Postings;
-use super::{Document, KEY, KIND_BITS, ORIGIN, SESSION, TEXT, TIME};
+use super::{Document, ECHO_BIT, ECHOES, KEY, KIND_BITS, ORIGIN, SESSION, TEXT, TIME};
 use crate::Result;
 use crate::catalogue::SessionId;
 
@@ -37,7 +37,12 @@ impl SegmentBuilder {
         let doc = self.lengths.len() as DocId;
         self.lengths.push(FieldNormReader::fieldnorm_to_id(self.postings.add(&message.text)));
         self.sessions.entry(message.session).or_default().push(doc);
-        self.columns.record_numerical(doc, ORIGIN, message.session << KIND_BITS | message.kind as i64);
+        let mut origin = message.session << KIND_BITS | message.kind as i64;
+        if message.is_echo {
+            self.sessions.entry(ECHOES).or_default().push(doc);
+            origin |= ECHO_BIT;
+        }
+        self.columns.record_numerical(doc, ORIGIN, origin);
         self.columns.record_numerical(doc, KEY, message.key.0);
         self.columns.record_numerical(doc, TIME, message.time.div_euclid(1000));
     }

@@ -1,15 +1,17 @@
 //! Searches the messages, and gives one hit for each session.
 
-use hansard_harnesses::Kind;
+use std::borrow::Borrow;
+
+use hansard_harnesses::{Key, Kind};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::ranking::Ranking;
+use super::ranking::{Ranked, Ranking};
 use super::{Archive, Filter, Memory, Session, timestamp};
 use crate::catalogue::contents::{self, Contents, Located};
 use crate::catalogue::marks::Mark;
-use crate::index::{self, Query, Ranker, Snippet};
-use crate::{Error, Result, mask, writer};
+use crate::index::{self, Query, Ranker, Snippet, Warm};
+use crate::{Result, mask, writer};
 
 /// Who a message is from, as people filter by it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -27,9 +29,6 @@ pub enum Role {
 }
 
 impl Role {
-    const OF_SESSIONS: [Role; 6] =
-        [Role::User, Role::Assistant, Role::Thinking, Role::Command, Role::Output, Role::System];
-
     pub fn of(kind: Kind) -> Role {
         match kind {
             Kind::Prompt | Kind::Task | Kind::UserCommand => Role::User,
@@ -50,7 +49,18 @@ pub struct Search {
     pub filter: Filter,
     /// Empty means all.
     pub roles: Vec<Role>,
+    /// Sessions to leave out, such as the one that asks.
+    pub without: Vec<Session>,
+    /// How many of the best to pass over. While the index stays the same, so does the order, whatever the limit.
+    pub offset: usize,
     pub limit: usize,
+}
+
+impl Default for Search {
+    fn default() -> Search {
+        let (query, filter, roles, without) = Default::default();
+        Search { query, filter, roles, without, offset: 0, limit: 20 }
+    }
 }
 
 #[derive(Debug)]
@@ -59,6 +69,8 @@ pub struct Hits {
     pub hits: Vec<Hit>,
     /// Those that rank among the sessions found, or all that match if only memories were asked for.
     pub memories: Vec<MemoryHit>,
+    /// Whether a later page has anything.
+    pub more: bool,
     /// False while sessions are waiting to be imported or indexed, or if a quoted phrase had too many near misses to check.
     pub complete: bool,
 }
@@ -66,73 +78,103 @@ pub struct Hits {
 #[derive(Debug)]
 pub struct Hit {
     pub session: Session,
+    /// Of the matching message, as are the role and the time.
+    pub key: Key,
     pub role: Role,
     pub time: Option<Timestamp>,
     pub snippet: Snippet,
+    /// Whether the message is a call to Hansard or its answer.
+    pub is_echo: bool,
+    /// Whether the session has only some of the query's words, or other forms of them.
+    pub is_partial: bool,
 }
 
 #[derive(Debug)]
 pub struct MemoryHit {
     pub memory: Memory,
     pub snippet: Snippet,
+    pub is_partial: bool,
 }
 
-/// Each with its best message.
-#[derive(Default)]
-struct Found {
-    sessions: Vec<(Located, Session)>,
-    memories: Vec<(Located, Memory)>,
+enum Owner {
+    Session(Session),
+    Memory(Memory),
 }
 
 impl Archive {
     pub fn search(&self, search: &Search) -> Result<Hits> {
+        self.search_with(search, || Ranker::open(&self.folders.index()))
+    }
+
+    /// As [`Archive::search`], but opening the index again only if it has changed.
+    pub fn search_warm(&self, search: &Search, warm: &mut Warm) -> Result<Hits> {
+        self.search_with(search, || warm.ranker(&self.folders.index()))
+    }
+
+    fn search_with<R: Borrow<Ranker>>(&self, search: &Search, open: impl FnOnce() -> Result<R>) -> Result<Hits> {
         let query = Query::parse(&search.query)?;
         // Asked before the index is opened, so that the index can only be ahead of the answer.
         let complete = !writer::is_behind(&self.db, false)? && Mark::FilesLeft.get(&self.db)? == 0;
+        let mut found = Hits { hits: Vec::new(), memories: Vec::new(), more: false, complete };
         if !self.exists || query.clauses.is_empty() || search.limit == 0 {
-            return Ok(Hits { hits: Vec::new(), memories: Vec::new(), complete });
+            return Ok(found);
         }
         let mut contents = Contents::new(&self.folders.originals());
-        let (found, is_exhaustive) = index::guarded(|| {
-            let ranker = Ranker::open(&self.folders.index())?;
+        let page = index::guarded(|| {
+            let ranker = open()?;
             // One transaction spares locking the catalogue for each look-up.
             let _snapshot = self.db.unchecked_transaction()?;
-            let (mut found, is_exhaustive) = self.best(&ranker, &mut contents, search, &query)?;
-            let roles =
-                Role::OF_SESSIONS.into_iter().filter(|role| search.roles.is_empty() || search.roles.contains(role));
-            let without_memories = Search { roles: roles.collect(), ..search.clone() };
-            // Memories take no session's place.
-            let is_short = !found.memories.is_empty() && found.memories.len() + found.sessions.len() == search.limit;
-            if is_short && !without_memories.roles.is_empty() {
-                found.sessions = self.best(&ranker, &mut contents, &without_memories, &query)?.0.sessions;
-            }
-            Ok((found, is_exhaustive))
+            self.page(ranker.borrow(), &mut contents, search, &query, &mut found)
         })?;
-        let mut snippet = |row: &Located| {
-            let message = contents::or_gap(contents.message(&self.db, row), row)?;
-            Ok::<_, Error>(Snippet::of(&mask(&message.text), &query))
-        };
-        let memories =
-            found.memories.into_iter().map(|(row, memory)| Ok(MemoryHit { memory, snippet: snippet(&row)? }));
-        let memories = memories.collect::<Result<_>>()?;
-        let hits = found.sessions.into_iter().map(|(row, session)| {
-            Ok(Hit { session, role: Role::of(row.kind), time: timestamp(row.time), snippet: snippet(&row)? })
-        });
-        Ok(Hits { hits: hits.collect::<Result<_>>()?, memories, complete: complete && is_exhaustive })
-    }
-
-    /// Also returns whether every match could be checked.
-    fn best(&self, ranker: &Ranker, contents: &mut Contents, search: &Search, query: &Query) -> Result<(Found, bool)> {
-        let (mut ranking, mut found) = (Ranking::new(self, ranker, contents, search)?, Found::default());
-        for candidate in ranking.rank(query, search.limit)? {
-            // A message can have left the catalogue and not yet the index.
-            match contents::find(&self.db, candidate.session, ranker.key(&candidate)?)? {
-                Some(row) if row.kind == Kind::Memory => {
-                    found.memories.extend(self.memory_by_row(candidate.session)?.map(|memory| (row, memory)));
-                }
-                row => found.sessions.extend(row.zip(self.session_by_row(candidate.session)?)),
+        for (ranked, row, owner) in page {
+            let message = contents::or_gap(contents.message(&self.db, &row), &row)?;
+            let (snippet, is_partial) = (Snippet::of(&mask(&message.text), &query), ranked.is_partial);
+            match owner {
+                Owner::Memory(memory) => found.memories.push(MemoryHit { memory, snippet, is_partial }),
+                Owner::Session(session) => found.hits.push(Hit {
+                    session,
+                    key: row.key,
+                    role: Role::of(row.kind),
+                    time: timestamp(row.time),
+                    snippet,
+                    is_echo: ranked.best.is_echo,
+                    is_partial,
+                }),
             }
         }
-        Ok((found, ranking.is_exhaustive))
+        Ok(found)
+    }
+
+    /// The messages to show. Notes in `found` whether there are, or may be, others.
+    fn page(
+        &self,
+        ranker: &Ranker,
+        contents: &mut Contents,
+        search: &Search,
+        query: &Query,
+        found: &mut Hits,
+    ) -> Result<Vec<(Ranked, Located, Owner)>> {
+        let places = search.offset..search.offset.saturating_add(search.limit);
+        let mut ranking = Ranking::new(self, ranker, contents, query, places.end.saturating_add(1));
+        ranking.rank(search)?;
+        found.complete &= ranking.is_exhaustive;
+        let (mut page, mut sessions) = (Vec::new(), 0);
+        for (overall, ranked) in ranking.ranked.into_iter().enumerate() {
+            // Memories take no session's place.
+            let place = if ranked.is_memory { overall } else { sessions };
+            sessions += usize::from(!ranked.is_memory);
+            found.more |= place >= places.end;
+            if !places.contains(&place) {
+                continue;
+            }
+            // A message can have left the catalogue and not yet the index.
+            let row = contents::find(&self.db, ranked.best.session, ranker.key(&ranked.best)?)?;
+            let owner = match ranked.is_memory {
+                true => self.memory_by_row(ranked.best.session)?.map(Owner::Memory),
+                false => self.session_by_row(ranked.best.session)?.map(Owner::Session),
+            };
+            page.extend(row.zip(owner).map(|(row, owner)| (ranked, row, owner)));
+        }
+        Ok(page)
     }
 }

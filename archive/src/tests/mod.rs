@@ -162,7 +162,7 @@ impl Scratch {
 }
 
 fn everywhere(query: &str) -> Search {
-    Search { query: query.to_owned(), filter: Filter::default(), roles: Vec::new(), limit: 20 }
+    Search { query: query.to_owned(), ..Search::default() }
 }
 
 fn write(path: &Path, bytes: impl AsRef<[u8]>) {

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::Role;
+use crate::{Hits, Role, Warm};
 
 /// A session for each prompt. Returns a search that gives the prompts' numbers, best first.
 fn with_prompts(prompts: &[&str]) -> impl Fn(&str) -> Vec<usize> + use<> {
@@ -219,4 +219,52 @@ fn pruning_and_merging_keep_the_best_sessions() {
     assert_eq!(scratch.find("sloe")[..8], best);
     assert!(scratch.writer().compact(Options::default(), &Unattended).unwrap());
     assert_eq!(scratch.find("sloe")[..8], best);
+}
+
+fn ids(found: Hits) -> Vec<String> {
+    found.hits.into_iter().map(|hit| hit.session.native_id).collect()
+}
+
+#[test]
+fn pages_fit_together_and_a_session_can_be_left_out() {
+    let mut scratch = Scratch::new();
+    for seed in 0..70 {
+        let mut transcript = scratch.transcript(Format::Claude, seed);
+        transcript.prompt(&format!("sloe-gin fizz {}", prose(seed, seed as usize % 5)));
+        (0..seed * 7 % 11).for_each(|_| _ = transcript.reply("more"));
+        transcript.save();
+    }
+    scratch.import();
+    let archive = scratch.archive();
+    for query in ["sloe", "sloe-gin", "\"sloe-gin\"", "fizz sloe", "more sloe"] {
+        let all = ids(archive.search(&Search { limit: usize::MAX, ..everywhere(query) }).unwrap());
+        assert!(all.len() > 60, "{query}");
+        for offset in (0..all.len()).step_by(7) {
+            let page = archive.search(&Search { offset, limit: 7, ..everywhere(query) }).unwrap();
+            assert_eq!(page.more, offset + 7 < all.len(), "{query} from {offset}");
+            assert_eq!(ids(page), all[offset..all.len().min(offset + 7)], "{query} from {offset}");
+        }
+        let others = Search { without: vec![scratch.session(&all[0])], limit: 100, ..everywhere(query) };
+        let others = ids(archive.search(&others).unwrap());
+        assert!(others.len() == all.len() - 1 && !others.contains(&all[0]), "{query}");
+    }
+}
+
+#[test]
+fn a_warm_search_sees_every_commit_merge_and_rebuild() {
+    let (mut scratch, mut warm) = (Scratch::new(), Warm::default());
+    let mut check = |scratch: &Scratch, count: usize| {
+        let found = ids(scratch.archive().search_warm(&everywhere("sloe"), &mut warm).unwrap());
+        assert_eq!((found.len(), found), (count, scratch.find("sloe")));
+    };
+    check(&scratch, 0);
+    for seed in 1..=3 {
+        scratch.transcript(Format::Claude, seed).prompt("sloe").save();
+        scratch.import();
+        check(&scratch, seed as usize);
+    }
+    assert!(scratch.writer().compact(Options::default(), &Unattended).unwrap());
+    check(&scratch, 3);
+    scratch.rebuild();
+    check(&scratch, 3);
 }

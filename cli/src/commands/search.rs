@@ -99,7 +99,13 @@ struct MemoryView<'a> {
 
 pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let roles = args.roles.iter().flat_map(|name| name.roles()).copied().collect();
-    let search = Search { query: query(&args.query), filter: args.filter.filter(), roles, limit: args.limit };
+    let search = Search {
+        query: query(&args.query),
+        filter: args.filter.filter(),
+        roles,
+        limit: args.limit,
+        ..Search::default()
+    };
     // The process ends next, which frees it all sooner than closing would.
     let archive = ManuallyDrop::new(Archive::open(&paths.archive_dir())?);
     let mut found = archive.search(&search)?;
