@@ -70,18 +70,24 @@ impl Account {
         for (name, text) in [("url", &self.url), ("organization", &self.organization), ("user", &self.user)] {
             text.iter().for_each(|text| document[name] = text.as_str().into());
         }
-        let file = path(paths, source);
-        let saved = create_private(&paths.keys_dir()).and_then(|()| file::replace(&file, &document.to_string()));
-        saved.map_err(|source| Error::Write { file, source })
+        write_key_file(paths, path(paths, source), &document)
     }
 
     /// Returns whether there was one.
     pub fn remove(paths: &Paths, source: &str) -> Result<bool, Error> {
-        let file = path(paths, source);
-        match fs::remove_file(&file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-            removed => removed.map(|()| true).map_err(|source| Error::Write { file, source }),
-        }
+        delete_key_file(path(paths, source))
+    }
+}
+
+pub(crate) fn write_key_file(paths: &Paths, file: PathBuf, document: &DocumentMut) -> Result<(), Error> {
+    let saved = create_private(&paths.keys_dir()).and_then(|()| file::replace(&file, &document.to_string()));
+    saved.map_err(|source| Error::Write { file, source })
+}
+
+pub(crate) fn delete_key_file(file: PathBuf) -> Result<bool, Error> {
+    match fs::remove_file(&file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        removed => removed.map(|()| true).map_err(|source| Error::Write { file, source }),
     }
 }
 

@@ -17,6 +17,8 @@ pub enum Error {
     InFile { file: PathBuf, problem: Problem },
     #[error("{} is damaged; to replace it, run: hansard cloud enable {name}", file.display())]
     Account { file: PathBuf, name: String },
+    #[error("{} is damaged; to replace it, run: hansard notify webhook set", .0.display())]
+    Webhook(PathBuf),
     #[error("{}: model {model:?}: {mistake}", file.display())]
     Price { file: PathBuf, model: String, mistake: crate::prices::Mistake },
     #[error(transparent)]

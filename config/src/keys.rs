@@ -77,6 +77,31 @@ pub static KEYS: &[Key] = &[
         field: Field::Folders(|s| &mut s.allowed_folders),
     },
     Key { name: "usage.track", about: "Consent to sampling plan usage", field: Field::Choice(|s| &mut s.track_usage) },
+    Key {
+        name: "notify.desktop",
+        about: "Show notifications on the desktop",
+        field: Field::Switch(|s| &mut s.notify.desktop),
+    },
+    Key {
+        name: "notify.runs",
+        about: "Notify when a run waits or fails",
+        field: Field::Switch(|s| &mut s.notify.runs),
+    },
+    Key {
+        name: "notify.sessions",
+        about: "Notify when a session is blocked or needs review",
+        field: Field::Switch(|s| &mut s.notify.sessions),
+    },
+    Key {
+        name: "notify.limits",
+        about: "Notify when a plan limit is nearly spent",
+        field: Field::Switch(|s| &mut s.notify.limits),
+    },
+    Key {
+        name: "notify.failures",
+        about: "Notify when background work keeps failing",
+        field: Field::Switch(|s| &mut s.notify.failures),
+    },
 ];
 
 impl Key {

@@ -15,6 +15,7 @@ pub mod prices;
 mod service_files;
 mod settings;
 mod value;
+mod webhook;
 
 pub use access::Access;
 pub use accounts::{Account, Secret};
@@ -23,8 +24,9 @@ pub use error::{Error, Problem};
 pub use keys::{KEYS, Key};
 pub use paths::{Paths, expand_tilde};
 pub use service_files::{LAUNCHD_LABEL, NotPlainText, SYSTEMD_UNIT, ServiceFile, WATCHER_ARGUMENTS};
-pub use settings::{ExtraHome, Selection, Settings, Window};
+pub use settings::{ExtraHome, Notify, Selection, Settings, Window};
 pub use value::Value;
+pub use webhook::Webhook;
 
 #[cfg(test)]
 mod tests;

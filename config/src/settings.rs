@@ -28,6 +28,17 @@ pub struct Settings {
     /// Whether to stay out of the folders that macOS protects, but for those that are allowed.
     pub skip_protected: bool,
     pub allowed_folders: Vec<PathBuf>,
+    pub notify: Notify,
+}
+
+/// Whether notices go to the desktop, and which kinds are sent at all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Notify {
+    pub desktop: bool,
+    pub runs: bool,
+    pub sessions: bool,
+    pub limits: bool,
+    pub failures: bool,
 }
 
 /// The sources to follow. This crate knows no agent, so it does not check their names.
@@ -66,6 +77,7 @@ impl Default for Settings {
             track_usage: None,
             skip_protected: cfg!(target_os = "macos"),
             allowed_folders: Vec::new(),
+            notify: Notify { desktop: true, runs: true, sessions: true, limits: true, failures: true },
         }
     }
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::queue::rows;
-use crate::{Error, Job, JobId, Lane, Outcome, Priority};
+use crate::{Error, Job, JobId, Lane, Outcome, Priority, trouble};
 
 /// About ten hours of trying.
 const MOST_FAILURES: u32 = 25;
@@ -90,6 +90,11 @@ fn end(db: &Connection, id: JobId, outcome: Outcome, error: Option<&str>) -> Res
         "UPDATE job_attempts SET ended_ms = max(started_ms, ?), outcome = ?, error = ? WHERE job = ? AND ended_ms IS NULL",
     )?
     .execute((now.as_millisecond(), outcome.name(), error, id))?;
+    match error {
+        Some(error) => trouble::note_failure(db, id, error)?,
+        None if outcome == Outcome::Done => trouble::note_success(db, id)?,
+        None => {}
+    }
     let (cancelled, failures, crashes) = db
         .prepare_cached(
             "UPDATE job_details SET failures = failures + ?, crashes = iif(?, crashes + 1, 0) WHERE number = ?

@@ -1,4 +1,4 @@
-//! Opens the queue's SQLite file, for us (rusqlite) and for apalis (sqlx), and creates its tables the first time.
+//! Opens the queue's SQLite file, for us (rusqlite) and for apalis (sqlx), and brings its tables up to date.
 
 use std::fs::{DirBuilder, File};
 use std::io;
@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use apalis_sqlite::SqliteStorage;
-use rusqlite::Connection;
+use rusqlite::{Connection, TransactionBehavior};
 use sqlx::SqlitePool;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
 use tokio::runtime::Runtime;
@@ -17,6 +17,8 @@ use crate::Error;
 use crate::lock::{self, Held};
 
 const FILE: &str = "jobs.db";
+/// Each sets `user_version` to its place here, counting from 1.
+const MIGRATIONS: [&str; 2] = [include_str!("schema.sql"), include_str!("notices.sql")];
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) fn create_dir(dir: &Path) -> io::Result<()> {
@@ -56,10 +58,10 @@ pub(crate) fn identity(dir: &Path) -> Option<u64> {
 fn connect_if_usable(dir: &Path, thorough: bool) -> Result<Option<Connection>, Error> {
     let connect_and_check = || {
         let connection = connect(dir)?;
-        let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
         let is_sound =
             !thorough || connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? == "ok";
-        Ok::<_, Error>((version > 0 && is_sound).then_some(connection))
+        let is_usable = version(&connection)? > 0 && is_sound;
+        Ok::<_, Error>(is_usable.then(|| migrated(connection)).transpose()?)
     };
     connect_and_check().or_else(|error| match error {
         _ if error.is_damage() => Ok(None),
@@ -84,10 +86,20 @@ fn set_up(dir: &Path) -> Result<Connection, Error> {
         pool.close().await;
         migrated.map_err(Error::engine)
     })?;
-    let mut connection = connect(dir)?;
-    let transaction = connection.transaction()?;
-    transaction.execute_batch(include_str!("schema.sql"))?;
-    transaction.commit()?;
+    Ok(migrated(connect(dir)?)?)
+}
+
+fn version(connection: &Connection) -> rusqlite::Result<usize> {
+    connection.pragma_query_value(None, "user_version", |row| row.get(0))
+}
+
+fn migrated(mut connection: Connection) -> rusqlite::Result<Connection> {
+    if version(&connection)? < MIGRATIONS.len() {
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        // Another process may have been first.
+        MIGRATIONS.iter().skip(version(&transaction)?).try_for_each(|step| transaction.execute_batch(step))?;
+        transaction.commit()?;
+    }
     Ok(connection)
 }
 

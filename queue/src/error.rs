@@ -11,6 +11,8 @@ pub enum Error {
     Database(#[from] rusqlite::Error),
     #[error("cannot run the job queue")]
     Engine(#[source] Box<dyn std::error::Error + Send + Sync>),
+    #[error("another process keeps reading the job queue, so its old pages cannot be erased")]
+    InUse,
     #[error("there is no job {0}; old jobs are pruned")]
     NoSuchJob(JobId),
     #[error("job {id} cannot be retried: it is {state}")]

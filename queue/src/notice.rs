@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 pub struct Notice {
     pub kind: NoticeKind,
     /// Names the event. However often a notice with this key is pushed, it is sent once.
+    /// It holds none of the user's text, since it outlasts `forget`.
     pub key: String,
     /// These two are already masked.
     pub title: String,
@@ -25,4 +26,16 @@ pub enum NoticeKind {
     /// Background work keeps failing.
     Failure,
     Test,
+}
+
+impl NoticeKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Run => "run",
+            Self::Session => "session",
+            Self::Limit => "limit",
+            Self::Failure => "failure",
+            Self::Test => "test",
+        }
+    }
 }

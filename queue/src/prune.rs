@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, named_params};
 
 use crate::queue::rows;
-use crate::{Error, JobId, Queue};
+use crate::{Error, JobId, Queue, delivery, trouble};
 
 const DAY: i64 = 24 * 60 * 60;
 const SUCCESS_SECONDS: i64 = DAY;
@@ -24,6 +24,8 @@ impl Queue {
                 db.prepare_cached("DELETE FROM Jobs WHERE id = ?")?.execute([id.task()])?;
                 db.prepare_cached("DELETE FROM job_details WHERE number = ?")?.execute([id])?;
             }
+            delivery::prune(db)?;
+            trouble::prune(db)?;
             Ok(expired.len())
         })
     }

@@ -49,6 +49,10 @@ impl Sandbox {
         for manager in ["systemctl", "launchctl"] {
             sandbox.install(manager, "#!/bin/sh\nexit 1\n");
         }
+        // Nor the desktop.
+        for notifier in ["notify-send", "osascript"] {
+            sandbox.install(notifier, "#!/bin/sh\n");
+        }
         sandbox
     }
 

@@ -9,6 +9,7 @@ pub fn run(forget: &Forget, workshop: &mut Workshop, pulse: &Pulse) -> Result<Re
     let options = workshop.options();
     workshop.writer()?.forget(&forget.ids, &Exclusions::new(forget.project.as_slice()), options, pulse)?;
     cloud::tidy_all(workshop)?;
+    workshop.queue.erase_notice_texts()?;
     workshop.follow_up()?;
     Ok(Reached::End)
 }

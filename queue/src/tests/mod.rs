@@ -1,3 +1,4 @@
+mod notices;
 mod storage;
 mod workers;
 

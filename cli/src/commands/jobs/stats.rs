@@ -1,6 +1,6 @@
 use std::io::{Write, stdout};
 
-use hansard_config::Paths;
+use hansard_config::{Paths, Settings};
 use hansard_queue::{KindStats, Queue};
 use hansard_scheduler::{TASKS, cloud_runs, enabled_services};
 use jiff::Timestamp;
@@ -22,21 +22,24 @@ struct Schedule {
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<&'static str>,
     last_run: Option<Timestamp>,
-    next_run: Timestamp,
+    /// `None` while it is off.
+    next_run: Option<Timestamp>,
 }
 
 pub fn run(json: bool, paths: &Paths, queue: &Queue) -> anyhow::Result<()> {
+    // As the watcher does, so that a slip in the file hides no figures.
+    let settings = Settings::load(paths).ok().or_else(|| Settings::last_good(paths)).unwrap_or_default();
     let schedules = TASKS.iter().map(|task| {
         Ok(Schedule {
             kind: task.kind,
             source: None,
             last_run: queue.last_run(task.kind)?,
-            next_run: task.next_run(queue)?,
+            next_run: task.is_on(&settings, paths).then(|| task.next_run(queue)).transpose()?,
         })
     });
     let refreshes = enabled_services(paths).map(|service| {
         let (last_run, next_run) = cloud_runs(service, queue)?;
-        Ok(Schedule { kind: "cloud", source: Some(service.source), last_run, next_run })
+        Ok(Schedule { kind: "cloud", source: Some(service.source), last_run, next_run: Some(next_run) })
     });
     let schedules = schedules.chain(refreshes).collect::<anyhow::Result<_>>()?;
     let stats = Stats { paused: queue.is_paused()?, kinds: queue.stats()?, schedules };
@@ -68,7 +71,11 @@ fn kind_row(stats: &KindStats) -> Vec<String> {
 
 fn schedule_row(schedule: &Schedule) -> Vec<String> {
     let last = schedule.last_run.map_or_else(|| "never".into(), local_time);
-    let next = if schedule.next_run <= Timestamp::now() { "due now".into() } else { local_time(schedule.next_run) };
+    let next = match schedule.next_run {
+        None => "off".into(),
+        Some(time) if time <= Timestamp::now() => "due now".into(),
+        Some(time) => local_time(time),
+    };
     let name = schedule.source.map_or(schedule.kind.into(), |source| format!("{} ({source})", schedule.kind));
     vec![name, last, next]
 }

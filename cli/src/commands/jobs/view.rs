@@ -1,14 +1,16 @@
 //! A job as the commands present it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{Write, stdout};
 
 use hansard_config::Paths;
-use hansard_queue::{Job, JobId, JobRecord, Lane, Progress, Queue, Scope, State, WaitReason};
+use hansard_queue::{Job, JobId, JobRecord, Lane, Progress, Queue, Scope, SourceRoot, State, WaitReason};
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
-use crate::output::local_time;
+use crate::output::{local_time, shortened};
+
+const LONGEST_TITLE: usize = 60;
 
 #[derive(Serialize)]
 pub struct JobView {
@@ -95,9 +97,7 @@ pub fn counted(count: usize, noun: &str) -> String {
 fn summary(job: &Job) -> String {
     match job {
         Job::Import(import) => {
-            let mut sources: Vec<_> = import.roots.iter().map(|root| root.source.as_str()).collect();
-            sources.sort_unstable();
-            sources.dedup();
+            let mut sources = sources(&import.roots);
             let scope = match &import.scope {
                 Scope::All => "everything".into(),
                 Scope::LastDays(days) => format!("last {}", counted(*days as usize, "day")),
@@ -111,6 +111,14 @@ fn summary(job: &Job) -> String {
             format!("{}, {}", refresh.source, if refresh.every_page { "every page" } else { "recent" })
         }
         Job::Rebuild { since: Some(since) } => format!("since {}", local_time(*since)),
+        Job::Usage(roots) => sources(roots).join(", "),
+        Job::Recall => "entries that have disappeared".into(),
+        Job::Alerts => "work that keeps failing".into(),
+        Job::Notify(notice) => format!("{}: {}", notice.kind.name(), shortened(&notice.title, LONGEST_TITLE)),
         _ => String::new(),
     }
+}
+
+fn sources(roots: &[SourceRoot]) -> Vec<&str> {
+    BTreeSet::from_iter(roots.iter().map(|root| root.source.as_str())).into_iter().collect()
 }
