@@ -9,7 +9,7 @@ use hansard_workers::recall::{Outcome, Report, Setup, State};
 use serde::Serialize;
 
 use crate::Partial;
-use crate::output::{counted, note, print_json, stdout, table};
+use crate::output::{note, print_json, stdout, table};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -159,7 +159,7 @@ fn show<'r, T: Copy + 'r>(
 
 fn conclude(reports: &[Report<Outcome>], is_missed: impl Fn(Outcome) -> bool) -> anyhow::Result<()> {
     let missed: Vec<_> = reports.iter().filter(|report| is_missed(report.state)).map(|report| report.source).collect();
-    let message = format!("nothing was changed for {}: {}", counted(missed.len() as u64, "agent"), missed.join(", "));
+    let message = format!("could not be done for {}", missed.join(", "));
     match missed.len() {
         0 => Ok(()),
         count if count == reports.len() => anyhow::bail!(message),

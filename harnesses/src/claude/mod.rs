@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use crate::limits::Meter;
-use crate::mcp::Servers;
+use crate::mcp::{Lock, Servers};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, SessionName, StateError, places};
 use side_files::SideFile;
 use transcript::Transcript;
@@ -93,7 +93,7 @@ impl Harness for Claude {
                 inside
             }]
         };
-        Some(Servers { defaults: json!({ "type": "stdio" }), locks: true, ..Servers::usual(files) })
+        Some(Servers { defaults: json!({ "type": "stdio" }), lock: Some(Lock::Folder), ..Servers::usual(files) })
     }
 
     fn memories(&self) -> &'static [Memory] {

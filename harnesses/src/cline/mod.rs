@@ -9,7 +9,7 @@ mod tools;
 
 use std::path::PathBuf;
 
-use crate::mcp::Servers;
+use crate::mcp::{Lock, Servers};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, places};
 use session::Session;
 use side_files::SideFile;
@@ -127,6 +127,7 @@ impl Harness for Cline {
         Some(match self.is_original {
             true => Servers {
                 moved_into: Some("transport"),
+                lock: Some(Lock::FolderWithOwner),
                 ..Servers::usual(|home| vec![home.join("settings/cline_mcp_settings.json")])
             },
             false => Servers::usual(|home| vec![home.join("settings/mcp_settings.json")]),

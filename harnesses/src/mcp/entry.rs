@@ -43,8 +43,14 @@ pub struct Made {
 impl Made {
     /// After the entry was put back, into what may be left from the time before.
     pub fn and(self, later: Made) -> Made {
-        let deeper = if later.tables > self.tables { later } else { self };
-        Made { folders: self.folders.max(later.folders), file: self.file || later.file, ..deeper }
+        let tables = self.tables.max(later.tables);
+        let opened = [self, later].iter().any(|made| made.tables == tables && made.opened);
+        Made { folders: self.folders.max(later.folders), file: self.file || later.file, tables, opened }
+    }
+
+    /// Those above `file` that were made for it, as far as they are empty.
+    pub fn remove_folders(self, file: &Path) {
+        file.ancestors().skip(1).take(self.folders).for_each(|folder| _ = std::fs::remove_dir(folder));
     }
 }
 

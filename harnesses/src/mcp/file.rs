@@ -4,15 +4,11 @@ use std::fs::{self, DirBuilder};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, fchown};
 use std::path::{Path, PathBuf};
-use std::thread::sleep;
-use std::time::{Duration, Instant};
 
 use super::document::Document;
 use super::{Error, Found, Launch, Made, NAME, Servers, Switch};
 
 const ATTEMPTS: usize = 10;
-/// The agents take over a lock that has not been touched for this long.
-const STALE_LOCK: Duration = Duration::from_secs(10);
 const MOST_LINKS: usize = 40;
 
 /// One file in which an agent lists its servers. It need not exist.
@@ -60,17 +56,16 @@ impl SettingsFile<'_> {
         })
     }
 
-    /// Returns whether there was an entry of ours.
+    /// Returns whether there was an entry of ours. Folders are left for [`Made::remove_folders`].
     pub fn uninstall(&self, made: Made) -> Result<bool, Error> {
-        let changed = self.edit(made.file, |document, found| match found {
-            Found::Ours { .. } => self.servers.remove(document, made),
-            Found::Nothing | Found::Other => Ok(()),
-        })?;
-        if !self.dry_run {
-            // This fails for a folder that is not empty, as it should.
-            self.path.ancestors().skip(1).take(made.folders).for_each(|folder| _ = fs::remove_dir(folder));
-        }
-        Ok(changed)
+        self.edit(made.file, |document, mut found| {
+            // Each of the agent's tables may have one.
+            while matches!(found, Found::Ours { .. }) {
+                self.servers.remove(document, made)?;
+                found = self.servers.find(document, &self.own)?;
+            }
+            Ok(())
+        })
     }
 
     fn parse(&self, text: Option<&str>) -> Result<Document, Error> {
@@ -107,8 +102,8 @@ impl SettingsFile<'_> {
             }
             let folder = self.path.parent().unwrap_or(self.path);
             DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(Error::Write)?;
-            if self.servers.locks && lock.is_none() {
-                lock = Some(Lock::take(self.path)?);
+            if let (Some(kind), None) = (self.servers.lock, &lock) {
+                lock = Some(kind.take(self.path)?);
             }
             let new = Some(new.as_str()).filter(|new| !(deletes_if_empty && new.is_empty()));
             if replace(&behind_links(self.path), old.as_deref(), new).map_err(Error::Write)? {
@@ -149,35 +144,9 @@ fn replace(path: &Path, old: Option<&str>, new: Option<&str>) -> io::Result<bool
     if !is_unchanged() {
         return Ok(false);
     }
-    draft.persist(path)?;
-    Ok(true)
-}
-
-/// The lock of the npm package proper-lockfile: a folder beside the file.
-struct Lock(PathBuf);
-
-impl Lock {
-    fn take(file: &Path) -> Result<Lock, Error> {
-        let folder = file.with_added_extension("lock");
-        let deadline = Instant::now() + STALE_LOCK + Duration::from_secs(2);
-        while Instant::now() < deadline {
-            match fs::create_dir(&folder) {
-                Ok(()) => return Ok(Lock(folder)),
-                Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(Error::Write(error)),
-                Err(_) => {}
-            }
-            let age = fs::metadata(&folder).and_then(|found| found.modified()).ok().and_then(|at| at.elapsed().ok());
-            if age.is_some_and(|age| age > STALE_LOCK) {
-                let _ = fs::remove_dir(&folder);
-            }
-            sleep(Duration::from_millis(10));
-        }
-        Err(Error::Busy)
-    }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir(&self.0);
+    // Some agents move their file aside for a moment while they replace it.
+    match if old.is_some() { draft.persist(path) } else { draft.persist_noclobber(path) } {
+        Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        written => written.map(|_| true).map_err(io::Error::from),
     }
 }

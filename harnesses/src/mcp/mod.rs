@@ -3,6 +3,7 @@
 mod document;
 mod entry;
 mod file;
+mod lock;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ use crate::Harness;
 pub use document::Syntax;
 pub use entry::{Found, Launch, Made};
 pub use file::SettingsFile;
+pub use lock::Lock;
 
 /// The server's name in every agent. Some read each other's files, and would otherwise list it twice.
 pub const NAME: &str = "hansard";
@@ -37,8 +39,8 @@ pub struct Servers {
     pub defaults: Value,
     /// Where the user can turn the server off, besides in its entry.
     pub switches: &'static [Switch],
-    /// Whether the agent holds a folder named `FILE.lock` while it changes the file.
-    pub locks: bool,
+    /// What the agent holds while it changes the file.
+    pub lock: Option<Lock>,
 }
 
 /// A value that is `false`, or a list that names the server, when the server is off.
@@ -62,7 +64,7 @@ impl Servers {
             moved_into: None,
             defaults: json!({}),
             switches: &[],
-            locks: false,
+            lock: None,
         }
     }
 }

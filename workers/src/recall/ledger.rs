@@ -1,7 +1,7 @@
 //! The record of the files that recall was installed in.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use hansard_config::Paths;
@@ -62,7 +62,7 @@ impl Ledger {
             return fs::remove_file(&self.file);
         }
         let mut draft = tempfile::NamedTempFile::new_in(self.file.parent().unwrap_or(Path::new(".")))?;
-        io::Write::write_all(&mut draft, &serde_json::to_vec_pretty(&self.records)?)?;
+        draft.write_all(&serde_json::to_vec_pretty(&self.records)?)?;
         draft.as_file().sync_all()?;
         draft.persist(&self.file)?;
         Ok(())

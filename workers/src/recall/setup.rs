@@ -77,7 +77,7 @@ impl Setup<'_> {
 
     pub fn install(&self, dry_run: bool) -> Result<Vec<Report<Outcome>>, Error> {
         let launch = launch::here(self.program, self.paths)?;
-        self.each(self.ledger(dry_run)?, UNCHANGED, |target, ledger| {
+        self.each(self.ledger(dry_run)?, OUTCOMES, |target, ledger| {
             if !target.is_present() {
                 return Ok(Ok(Outcome::AgentAbsent));
             }
@@ -97,16 +97,21 @@ impl Setup<'_> {
 
     pub fn uninstall(&self, dry_run: bool) -> Result<Vec<Report<Outcome>>, Error> {
         let program = self.program.to_string_lossy();
-        self.each(self.ledger(dry_run)?, UNCHANGED, |target, ledger| {
+        let mut emptied = Vec::new();
+        let reports = self.each(self.ledger(dry_run)?, OUTCOMES, |target, ledger| {
             // First, so that the job leaves the file alone whatever happens next.
             let leaving = target.record.clone().map(|record| Record { is_wanted: false, ..record });
             ledger.replace(target.record.as_ref(), leaving.clone())?;
             let removed = target.settings(&program, dry_run).uninstall(target.made());
-            if removed.is_ok() {
+            if removed.is_ok() && !dry_run {
+                emptied.push((target.made(), target.file.clone()));
                 ledger.replace(leaving.as_ref(), None)?;
             }
             Ok(removed.map(|removed| if removed { Outcome::Removed } else { Outcome::Unchanged }))
-        })
+        })?;
+        // Last and in reverse, as a folder that was made for one agent may hold the next one's.
+        emptied.iter().rev().for_each(|(made, file)| made.remove_folders(file));
+        Ok(reports)
     }
 
     fn ledger(&self, dry_run: bool) -> Result<Ledger, Error> {
@@ -118,7 +123,7 @@ impl Setup<'_> {
         &self,
         mut ledger: Ledger,
         unreached: Unreached<T>,
-        act: impl Fn(&Target, &mut Ledger) -> Result<Result<T, mcp::Error>, Error>,
+        mut act: impl FnMut(&Target, &mut Ledger) -> Result<Result<T, mcp::Error>, Error>,
     ) -> Result<Vec<Report<T>>, Error> {
         let mut reports = Vec::new();
         for &harness in self.agents {
@@ -147,5 +152,5 @@ struct Unreached<T> {
     failed: T,
 }
 
-const UNCHANGED: Unreached<Outcome> =
+const OUTCOMES: Unreached<Outcome> =
     Unreached { no_mcp: Outcome::NoMcp, absent: Outcome::AgentAbsent, failed: Outcome::Failed };

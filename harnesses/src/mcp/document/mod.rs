@@ -133,6 +133,8 @@ impl Document {
         match (self.root.find(keys), &table.shape, self.syntax) {
             (Some(old), ..) => text.replace_range(old.span.clone(), &self.syntax.inline(value)),
             (None, Shape::Braces(members), _) => braces::add(&mut text, self.syntax, &table.span, members, key, &inner),
+            // A line end after it would turn a lone carriage return into part of that.
+            _ if text.ends_with('\r') => return Err(Error::Layout),
             (None, _, Syntax::Json) => lines::append(&mut text, &json::spread(&nested(keys, value), "  ")),
             (None, _, Syntax::Toml) => toml::add(&mut text, table, keys, new, value),
             (None, _, Syntax::Yaml) => yaml::add(&mut text, table, key, &inner),

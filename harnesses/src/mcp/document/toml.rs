@@ -30,7 +30,9 @@ fn node(item: &Item) -> Node {
             Node { span: header, shape: Shape::Lines(members(table)) }
         }
         Item::Value(toml_edit::Value::InlineTable(table)) if table.is_dotted() => {
-            Node { span: 0..0, shape: Shape::Lines(members(table)) }
+            let members = members(table);
+            let end = members.iter().map(|member| member.node.span.end).max().unwrap_or_default();
+            Node { span: end..end, shape: Shape::Lines(members) }
         }
         Item::Value(toml_edit::Value::InlineTable(table)) => Node { span, shape: Shape::Braces(members(table)) },
         Item::Value(value) => Node { span, shape: Shape::Plain(plain(value)) },
