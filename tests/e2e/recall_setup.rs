@@ -276,6 +276,9 @@ fn listed_by<A: Agent>(home: &str, variables: &[(&str, &str)]) -> String {
         assert!(listed.status.success(), "{listed}");
         listed.stdout + &listed.stderr
     };
+    // Claude Code starts no server in a folder that it does not trust.
+    let project = sandbox.home().join("orchard").display().to_string();
+    sandbox.write(".claude.json", json!({ "projects": { project: { "hasTrustDialogAccepted": true } } }).to_string());
     let program = sandbox.binary().to_str().unwrap();
     install(&sandbox);
     let listed = list();

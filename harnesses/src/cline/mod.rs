@@ -7,7 +7,7 @@ mod task;
 mod tests;
 mod tools;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::mcp::{Lock, Servers};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, StateError, places};
@@ -124,12 +124,14 @@ impl Harness for Cline {
     }
 
     fn mcp_servers(&self) -> Option<Servers> {
+        let files = |home: &Path| {
+            let has_only_sessions = cli_homes().iter().skip(1).any(|dir| dir == home);
+            if has_only_sessions { Vec::new() } else { vec![home.join("settings/cline_mcp_settings.json")] }
+        };
         Some(match self.is_original {
-            true => Servers {
-                moved_into: Some("transport"),
-                lock: Some(Lock::FolderWithOwner),
-                ..Servers::usual(|home| vec![home.join("settings/cline_mcp_settings.json")])
-            },
+            true => {
+                Servers { moved_into: Some("transport"), lock: Some(Lock::FolderWithOwner), ..Servers::usual(files) }
+            }
             false => Servers::usual(|home| vec![home.join("settings/mcp_settings.json")]),
         })
     }
