@@ -23,6 +23,22 @@ const HISTORY: &str = "history.jsonl";
 
 pub struct Claude;
 
+/// It is beside the usual home, and inside one that the variable names. The name of early releases still comes first.
+fn state_file(home: &Path) -> PathBuf {
+    let [early, inside] = [".config.json", ".claude.json"].map(|name| home.join(name));
+    let beside = home.with_added_extension("json");
+    let is_usual = places::in_home(".claude").as_deref() == Some(home)
+        || (home.ends_with(".claude") && beside.exists() && !inside.exists());
+    let is_named = places::from_env(HOME_VARIABLE).as_deref() == Some(home);
+    if early.exists() {
+        early
+    } else if is_usual && !is_named {
+        beside
+    } else {
+        inside
+    }
+}
+
 impl Harness for Claude {
     fn name(&self) -> &'static str {
         "claude"
@@ -78,21 +94,7 @@ impl Harness for Claude {
     }
 
     fn mcp_servers(&self) -> Option<Servers> {
-        let files = |home: &Path| {
-            let (oldest, inside, beside) =
-                (home.join(".config.json"), home.join(".claude.json"), home.with_added_extension("json"));
-            // The file is beside the usual home, and inside one that the variable names.
-            let is_usual = places::in_home(".claude").as_deref() == Some(home)
-                || (home.ends_with(".claude") && beside.exists() && !inside.exists());
-            let is_named = places::from_env(HOME_VARIABLE).as_deref() == Some(home);
-            vec![if oldest.exists() {
-                oldest
-            } else if is_usual && !is_named {
-                beside
-            } else {
-                inside
-            }]
-        };
+        let files = |home: &Path| vec![state_file(home)];
         Some(Servers { defaults: json!({ "type": "stdio" }), lock: Some(Lock::Folder), ..Servers::usual(files) })
     }
 
