@@ -1,4 +1,4 @@
-//! GET requests that carry a key to one address, and let it out nowhere else.
+//! Requests that carry a key to one address, and let it out nowhere else.
 
 use std::collections::HashMap;
 use std::io::Read;
@@ -7,8 +7,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use reqwest::blocking::Response;
-use reqwest::header::{DATE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
+use reqwest::blocking::{Request, Response};
+use reqwest::header::{CONTENT_TYPE, DATE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
 use reqwest::{StatusCode, Url, redirect};
 use serde::Deserialize;
 
@@ -122,22 +122,47 @@ impl Http {
 
     /// The body of a successful answer, with the key taken out.
     pub fn get(&self, path: &[&str], query: &[(&str, &str)]) -> Result<String, Error> {
-        let mut url = self.base.clone();
-        url.path_segments_mut().expect("an HTTP address has a path").pop_if_empty().extend(path);
-        let request = self.client.get(url).query(query).build().map_err(unreachable)?;
+        let request = self.client.get(self.url(path)).query(query).build().map_err(unreachable)?;
         let url = request.url().clone();
         if let Some(body) = self.kept().as_ref().and_then(|kept| kept.get(&url)) {
             return Ok(body.clone());
         }
-        let response = self.client.execute(request).map_err(unreachable)?;
-        if !response.status().is_success() {
-            return Err(self.refusal(response));
-        }
-        let body = self.read(response, MOST_BYTES as u64 + 1)?;
+        let body = self.send(request)?;
         if let Some(kept) = self.kept().as_mut() {
             kept.insert(url, body.clone());
         }
         Ok(body)
+    }
+
+    /// As [`Http::get`], within a time limit, and as a POST if there is a body.
+    pub fn ask(
+        &self,
+        path: &[&str],
+        query: &[(&str, &str)],
+        body: Option<serde_json::Value>,
+        limit: Duration,
+    ) -> Result<String, Error> {
+        let request = match body {
+            Some(body) => {
+                self.client.post(self.url(path)).header(CONTENT_TYPE, "application/json").body(body.to_string())
+            }
+            None => self.client.get(self.url(path)),
+        };
+        self.send(request.query(query).timeout(limit).build().map_err(unreachable)?)
+    }
+
+    fn url(&self, path: &[&str]) -> Url {
+        let mut url = self.base.clone();
+        url.path_segments_mut().expect("an HTTP address has a path").pop_if_empty().extend(path);
+        url
+    }
+
+    fn send(&self, request: Request) -> Result<String, Error> {
+        let response = self.client.execute(request).map_err(unreachable)?;
+        if !response.status().is_success() {
+            return Err(self.refusal(response));
+        }
+        self.read(response, MOST_BYTES as u64 + 1)
     }
 
     fn read(&self, response: Response, most: u64) -> Result<String, Error> {

@@ -19,6 +19,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use client::{Client, EVERYONE, Listed, Listing, Login};
+pub(crate) use http::Http;
 pub use http::{Error, base_url};
 pub use paging::Pager;
 pub use snapshot::{Snapshot, SnapshotPath};
@@ -109,7 +110,7 @@ fn or_if_gone<T>(result: Result<T, Error>, otherwise: T) -> Result<T, Error> {
 }
 
 /// In milliseconds, from RFC 3339 or from a count since 1970. No service promises the unit of such a count.
-fn time(field: &Field) -> Option<i64> {
+pub(crate) fn time(field: &Field) -> Option<i64> {
     /// In seconds this is the year 5138, and in milliseconds 1973.
     const MOST_SECONDS: f64 = 1e11;
     let count = if let Field::Number(count) = field { Some(*count) } else { field.str().parse().ok() };

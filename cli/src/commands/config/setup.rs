@@ -2,14 +2,18 @@
 
 use std::io::{Write, stderr};
 
+use hansard_archive::usage::Usage;
 use hansard_config::{Change, Key, Paths, Settings};
 use hansard_harnesses::Home;
 
 use super::questions::{ask, ask_yes_or_no, require_terminal};
 use super::{change, save, shown};
+use crate::output::note;
 
 const SOURCES: &str = "imports.sources";
 const TRACK_USAGE: &str = "usage.track";
+const ABOUT_USAGE: &str = "Hansard can read your plans' limits every 15 minutes, through the agents' own logins. \
+                           It sends no prompt and stores no token.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
-    let mut changes = Vec::new();
+    let (mut changes, mut consents) = (Vec::new(), args.track_usage);
     if let Some(sources) = &args.watch_sources {
         changes.push(change(SOURCES, sources)?);
     }
@@ -36,10 +40,16 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         require_terminal("hansard config setup --watch-sources automatic --no-track-usage")?;
         let settings = Settings::load(paths)?;
         changes.push(ask_sources(&settings)?);
-        let consents = ask_yes_or_no("Allow sampling of plan usage?", settings.track_usage == Some(true))?;
+        writeln!(stderr(), "{ABOUT_USAGE}")?;
+        consents = ask_yes_or_no("Allow sampling of plan usage?", settings.track_usage == Some(true))?;
         changes.push(change(TRACK_USAGE, &consents.to_string())?);
     }
-    save(paths, &changes)
+    save(paths, &changes)?;
+    if consents {
+        Usage::at(&paths.archive_dir()).start_over()?;
+        note("The watcher samples plan usage every 15 minutes; `hansard usage --refresh` does so now.");
+    }
+    Ok(())
 }
 
 pub fn edit_sources(paths: &Paths) -> anyhow::Result<()> {
