@@ -24,7 +24,8 @@ impl Meter for Limits {
         if !is_new_enough(&probe.run(agy().arg("--version"))?.output) {
             return Err(Gap::Failed("only `agy` 1.1.11 or later can be asked without a prompt".to_owned()));
         }
-        let printed = probe.run(agy().args(["-p", "/usage", "--output-format", "json"]))?;
+        // One that is late may be waiting for a sign-in or a model, so it is given a rest.
+        let printed = probe.run(agy().args(["-p", "/usage", "--output-format", "json"])).map_err(|_| Gap::Withheld)?;
         let found = reading(&printed.output, &printed.errors)?;
         // The report names no account.
         probe.belongs_to(String::new(), None);

@@ -42,7 +42,8 @@ fn later() -> Instant {
 
 #[test]
 fn a_child_is_heard_through_noise_and_its_end_is_noticed_despite_what_it_left_running() {
-    let mut child = shell(r#"sleep 600 & read -r line; echo noise; echo '{}'; echo '{"id":1}' >&2; echo "$line""#);
+    let mut child =
+        shell(r#"sleep 600 & read -r line; echo noise; echo '{}'; echo '{"id":1}' >&2; printf '%s\n' "$line""#);
     child.send(&json!({"id": 1, "text": "a\nb"})).unwrap();
     assert_eq!(child.receive(later(), |message| message["id"] == 1).unwrap()["text"], "a\nb");
     assert!(matches!(child.receive(later(), |_| true), Err(Error::Ended(_))));
