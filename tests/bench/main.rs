@@ -5,6 +5,7 @@ mod databases;
 mod figures;
 mod growth;
 mod processes;
+mod retrieval;
 mod subject;
 mod table;
 mod tools;
@@ -29,7 +30,7 @@ struct Options {
     /// What to measure
     #[arg(value_enum, default_value = "comparison")]
     parts: Vec<Part>,
-    /// The size of the comparison's corpus, in MB
+    /// The size of the corpus for comparison and retrieval, in MB
     #[arg(long, default_value_t = 500, value_parser = clap::value_parser!(u64).range(1..))]
     megabytes: u64,
     /// The size of each large database, in MB
@@ -41,6 +42,9 @@ struct Options {
     /// Decides the sessions and their text
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// How many giant sessions mention everything that retrieval asks about
+    #[arg(long, default_value_t = 8)]
+    giants: usize,
     /// Multiplies the sizes and counts of the growth scenarios
     #[arg(long, default_value_t = 1.0, value_parser = positive)]
     scale: f64,
@@ -61,6 +65,8 @@ enum Part {
     Comparison,
     /// Hansard and agentsview on OpenCode's and Cursor's databases, and the cost of one change in them
     Databases,
+    /// How often Hansard and its peers find the right session for model-labelled queries
+    Retrieval,
     /// Every scenario below
     Growth,
     /// A history of 5 GB against one of 500 MB
@@ -85,9 +91,10 @@ enum Part {
 
 type Measurement = fn(&Bench) -> Result<()>;
 
-const MEASUREMENTS: [(Part, Measurement); 11] = [
+const MEASUREMENTS: [(Part, Measurement); 12] = [
     (Part::Comparison, comparison::run),
     (Part::Databases, databases::run),
+    (Part::Retrieval, retrieval::run),
     (Part::LargeHome, growth::large_home),
     (Part::ManySessions, growth::many_sessions),
     (Part::HugeFile, growth::huge_file),
@@ -146,7 +153,7 @@ fn main() -> Result<ExitCode> {
     let bench = Bench { options, binary: binary::release() };
 
     let parts = &bench.options.parts;
-    let is_growth = |part| !matches!(part, Part::Comparison | Part::Databases);
+    let is_growth = |part| !matches!(part, Part::Comparison | Part::Databases | Part::Retrieval);
     let wanted = |part| parts.contains(&part) || (is_growth(part) && parts.contains(&Part::Growth));
     let mut code = ExitCode::SUCCESS;
     for (_, measure) in MEASUREMENTS.into_iter().filter(|(part, _)| wanted(*part)) {

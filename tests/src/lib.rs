@@ -8,6 +8,7 @@ pub mod corpus;
 pub mod model;
 mod process;
 pub mod records;
+pub mod retrieval;
 pub mod samples;
 mod sandbox;
 mod transcript;

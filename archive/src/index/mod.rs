@@ -1,10 +1,14 @@
 //! The search index. It holds each message's words and where to find the message, never its text.
 
 mod backlog;
+mod english;
 pub mod literal;
 mod merging;
+mod passages;
 mod postings;
+mod presence;
 mod query;
+mod question;
 mod ranking;
 mod segment;
 mod snippet;
@@ -15,12 +19,14 @@ mod writer;
 use std::path::Path;
 
 use hansard_harnesses::{Key, Kind};
-use tantivy::Index;
 use tantivy::directory::MmapDirectory;
 use tantivy::schema::{FAST, Field, IndexRecordOption, NumericOptions, Schema, TextFieldIndexing, TextOptions};
+use tantivy::{Index, Term};
 
 pub use backlog::catch_up;
+pub use passages::Passages;
 pub use query::{Clause, Query};
+pub use question::Question;
 pub use ranking::{Candidate, Ranker, Restriction};
 pub use segment::SegmentBuilder;
 pub use snippet::Snippet;
@@ -65,6 +71,10 @@ fn schema() -> Schema {
     schema.add_i64_field(KEY, FAST);
     schema.add_i64_field(TIME, FAST);
     schema.build()
+}
+
+fn session_term(session: SessionId) -> Term {
+    Term::from_field_u64(SESSION, session as u64)
 }
 
 fn open(dir: &Path) -> Result<Index> {

@@ -64,11 +64,7 @@ impl Query {
 
     /// Queries for one message that has every clause, the most exact first.
     pub fn within_a_message(&self) -> Vec<IndexQuery> {
-        let mut tiers = Vec::new();
-        if self.clauses.len() > 1 {
-            tiers.push(self.whole.exact());
-        }
-        tiers.push(self.every_clause(Clause::exact));
+        let mut tiers = vec![self.every_clause(Clause::exact)];
         if self.clauses.iter().any(|clause| clause.spellings().len() > 1) {
             tiers.push(self.every_clause(Clause::loose));
         }

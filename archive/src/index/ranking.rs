@@ -8,12 +8,15 @@ use hansard_harnesses::{Key, Kind};
 use tantivy::columnar::Column;
 use tantivy::query::{BooleanQuery, EnableScoring, TermQuery};
 use tantivy::schema::IndexRecordOption;
-use tantivy::{DocId, IndexReader, ReloadPolicy, Searcher, SegmentReader, Term};
+use tantivy::{DocId, IndexReader, ReloadPolicy, Searcher, SegmentReader};
 
 use super::query::{Clause, IndexQuery, Query};
-use super::{ECHO_BIT, ECHOES, KEY, KIND_BITS, ORIGIN, SESSION, TIME};
+use super::{ECHO_BIT, ECHOES, KEY, KIND_BITS, ORIGIN, TIME, english, session_term};
 use crate::Result;
 use crate::catalogue::SessionId;
+
+/// Up to so many, it is quicker to look for a common word in each than to go through all that have it.
+const FEW_SESSIONS: usize = 200;
 
 /// Which messages may match.
 #[derive(Clone, Default)]
@@ -32,16 +35,16 @@ pub struct Candidate {
     pub session: SessionId,
     pub score: f32,
     pub is_echo: bool,
-    segment: usize,
-    doc: DocId,
+    pub(super) segment: usize,
+    pub(super) doc: DocId,
 }
 
 pub struct Ranker {
-    searcher: Searcher,
+    pub(super) searcher: Searcher,
 }
 
 /// What people wrote says most about a session, and what tools printed least. None is above 1.
-fn weight(kind: Kind) -> f32 {
+pub(super) fn weight(kind: Kind) -> f32 {
     match kind {
         Kind::Title | Kind::Memory | Kind::Prompt | Kind::Task | Kind::UserCommand => 1.0,
         Kind::Reply => 0.9,
@@ -76,10 +79,10 @@ impl Ranker {
 
     /// Each session's best echo that has every clause.
     pub fn echoes(&self, query: &Query) -> Result<HashMap<SessionId, Candidate>> {
-        if self.searcher.doc_freq(&echo_term())? == 0 {
+        if self.searcher.doc_freq(&session_term(ECHOES))? == 0 {
             return Ok(HashMap::new());
         }
-        let echoes = Box::new(TermQuery::new(echo_term(), IndexRecordOption::Basic));
+        let echoes = Box::new(TermQuery::new(session_term(ECHOES), IndexRecordOption::Basic));
         let both: IndexQuery = Box::new(BooleanQuery::intersection(vec![echoes, query.every_clause(Clause::loose)]));
         self.collect(&both, &Restriction { with_echoes: true, ..Restriction::default() }, None, usize::MAX, by_session)
     }
@@ -111,10 +114,17 @@ impl Ranker {
         restriction: &Restriction,
         wanted: usize,
     ) -> Result<Vec<Candidate>> {
-        let mut clauses: Vec<_> = query.clauses.iter().collect();
-        clauses.sort_by_cached_key(|clause| clause.terms().filter_map(|term| self.searcher.doc_freq(&term).ok()).min());
         let mut survivors: Option<HashMap<SessionId, Candidate>> = None;
-        for clause in clauses {
+        for clause in self.rarest_first(query) {
+            // A word like `the` adds next to nothing to a score, and is in most messages.
+            if let (Some(survivors), [word]) = (&mut survivors, &clause.words[..])
+                && survivors.len() <= FEW_SESSIONS
+                && english::is_function_word(&word.text)
+            {
+                let having = self.having(clause, restriction, survivors.keys().copied().collect())?;
+                survivors.retain(|session, _| having.contains(session));
+                continue;
+            }
             let mut matches = self.collect(&clause.loose(), restriction, survivors.as_ref(), usize::MAX, by_session)?;
             for (session, found) in &mut matches {
                 if let Some(earlier) = survivors.as_ref().and_then(|survivors| survivors.get(session)) {
@@ -128,6 +138,12 @@ impl Ranker {
         let mut best = survivors.unwrap_or_default().into_values().collect();
         keep_best(&mut best, wanted);
         Ok(best)
+    }
+
+    pub(super) fn rarest_first<'q>(&self, query: &'q Query) -> Vec<&'q Clause> {
+        let mut clauses: Vec<_> = query.clauses.iter().collect();
+        clauses.sort_by_cached_key(|clause| clause.terms().filter_map(|term| self.searcher.doc_freq(&term).ok()).min());
+        clauses
     }
 
     /// The best message of at least the best `wanted` groups. Messages that cannot beat those are skipped, whole blocks at a time.
@@ -146,7 +162,8 @@ impl Ranker {
             // Most segments have no match for a rare word, and then their columns are never opened.
             let mut columns = None;
             scoring.for_each_pruning(threshold, reader, &mut |doc, score| {
-                let Ok(columns) = columns.get_or_insert_with(|| Columns::open(reader, restriction)) else {
+                let Ok(columns) = columns.get_or_insert_with(|| Columns::open(reader, restriction.seconds.is_some()))
+                else {
                     return f32::MAX;
                 };
                 let origin @ Origin { session, kind, is_echo } = columns.origin(doc);
@@ -176,56 +193,52 @@ impl Ranker {
 }
 
 impl Restriction {
-    fn allows(&self, Origin { session, kind, is_echo }: Origin, time: impl FnOnce() -> i64) -> bool {
+    pub fn allows_session(&self, session: SessionId) -> bool {
+        self.sessions.as_ref().is_none_or(|sessions| sessions.contains(&session)) && !self.without.contains(&session)
+    }
+
+    pub(super) fn allows(&self, Origin { session, kind, is_echo }: Origin, time: impl FnOnce() -> i64) -> bool {
         (self.with_echoes || !is_echo)
             && (self.kinds.is_empty() || self.kinds.contains(&kind))
-            && self.sessions.as_ref().is_none_or(|sessions| sessions.contains(&session))
-            && !self.without.contains(&session)
+            && self.allows_session(session)
             && self.seconds.as_ref().is_none_or(|seconds| seconds.contains(&time()))
     }
 }
 
 #[derive(Clone, Copy)]
-struct Origin {
-    session: SessionId,
-    kind: Kind,
-    is_echo: bool,
+pub(super) struct Origin {
+    pub(super) session: SessionId,
+    pub(super) kind: Kind,
+    pub(super) is_echo: bool,
 }
 
-struct Columns {
+pub(super) struct Columns {
     origins: Column<i64>,
     times: Option<Column<i64>>,
 }
 
 impl Columns {
-    fn open(reader: &SegmentReader, restriction: &Restriction) -> tantivy::Result<Columns> {
+    pub(super) fn open(reader: &SegmentReader, with_times: bool) -> tantivy::Result<Columns> {
         let fields = reader.fast_fields();
-        Ok(Columns {
-            origins: fields.i64(ORIGIN)?,
-            times: restriction.seconds.as_ref().map(|_| fields.i64(TIME)).transpose()?,
-        })
+        Ok(Columns { origins: fields.i64(ORIGIN)?, times: with_times.then(|| fields.i64(TIME)).transpose()? })
     }
 
-    fn origin(&self, doc: DocId) -> Origin {
+    pub(super) fn origin(&self, doc: DocId) -> Origin {
         let origin = self.origins.first(doc).unwrap_or_default();
         let kind = Kind::ALL.get((origin & (ECHO_BIT - 1)) as usize).copied().unwrap_or(Kind::Notice);
         Origin { session: origin >> KIND_BITS, kind, is_echo: origin & ECHO_BIT != 0 }
     }
 
-    fn time(&self, doc: DocId) -> i64 {
+    pub(super) fn time(&self, doc: DocId) -> i64 {
         self.times.as_ref().and_then(|times| times.first(doc)).unwrap_or_default()
     }
-}
-
-fn echo_term() -> Term {
-    Term::from_field_u64(SESSION, ECHOES as u64)
 }
 
 fn by_session(candidate: &Candidate) -> i64 {
     candidate.session
 }
 
-fn keep_best(candidates: &mut Vec<Candidate>, wanted: usize) {
+pub(super) fn keep_best(candidates: &mut Vec<Candidate>, wanted: usize) {
     candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.session.cmp(&b.session)));
     candidates.truncate(wanted);
 }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use super::query::{Clause, Query};
+use super::question::Question;
 use super::words;
 
 /// In bytes, before white space is folded.
@@ -24,7 +25,7 @@ pub struct Snippet {
 
 struct Match {
     range: Range<usize>,
-    /// Which clause, counting the whole query as one more.
+    /// Which clause, counting the whole query as one more; or which topic of a question.
     clause: usize,
     exact: bool,
 }
@@ -41,7 +42,25 @@ impl Snippet {
     pub(crate) fn of(text: &str, query: &Query) -> Snippet {
         let mut matches = find(text, query);
         matches.sort_by_key(|found| (found.range.start, std::cmp::Reverse(found.range.end)));
-        let focus = best_start(&matches, query.clauses.len()).map_or(0..0, |found| found.range.clone());
+        Snippet::around(text, &matches, best_start(&matches, query.clauses.len(), |_| 1.0))
+    }
+
+    /// Shows where the weightiest words of a question stand together.
+    pub(crate) fn of_question(text: &str, question: &Question) -> Snippet {
+        let (topics, mut matches) = (&question.topics, Vec::new());
+        let mut counts = vec![0; topics.len()];
+        words::for_each(text, |word| {
+            let topic = topics.iter().position(|topic| topic.forms.iter().any(|form| word.spelling.is(form)));
+            if let Some(clause) = topic.filter(|topic| counts[*topic] <= MOST_MATCHES / topics.len()) {
+                counts[clause] += 1;
+                matches.push(Match { range: word.range, clause, exact: true });
+            }
+        });
+        Snippet::around(text, &matches, best_start(&matches, topics.len(), |topic| topics[topic].weight))
+    }
+
+    fn around(text: &str, matches: &[Match], focus: Option<&Match>) -> Snippet {
+        let focus = focus.map_or(0..0, |found| found.range.clone());
         let start = start_of_word(text, focus.start.saturating_sub(LEAD), focus.start);
         let end = text.floor_char_boundary((start + LENGTH).max(focus.end.min(focus.start + LONGEST_MARK)));
 
@@ -125,15 +144,17 @@ fn find(text: &str, query: &Query) -> Vec<Match> {
     matches
 }
 
-/// The match that has the whole query, else the most clauses soon after it, spelt most exactly; the earliest of equals.
-fn best_start(matches: &[Match], whole: usize) -> Option<&Match> {
+/// The match that has the whole query, else the most weight of clauses soon after it, spelt most exactly; the earliest
+/// of equals.
+fn best_start(matches: &[Match], whole: usize, weight: impl Fn(usize) -> f32) -> Option<&Match> {
     let merit = |index: usize| {
         let first = &matches[index];
         let near = matches[index..].iter().take_while(|other| other.range.start < first.range.start + LENGTH - LEAD);
         let mut clauses: Vec<_> = near.map(|other| other.clause).filter(|clause| *clause != whole).collect();
         clauses.sort_unstable();
         clauses.dedup();
-        (first.clause == whole, clauses.len(), first.exact)
+        // The bits of positive numbers are in the order of the numbers.
+        (first.clause == whole, clauses.into_iter().map(&weight).fold(0.0, |sum, one| sum + one).to_bits(), first.exact)
     };
     (0..matches.len()).rev().max_by_key(|index| merit(*index)).map(|index| &matches[index])
 }

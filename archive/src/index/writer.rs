@@ -4,10 +4,10 @@ use std::path::Path;
 
 use tantivy::indexer::{IndexWriterOptions, NoMergePolicy};
 use tantivy::store::Compressor;
-use tantivy::{Index, IndexSettings, SegmentMeta, Term};
+use tantivy::{Index, IndexSettings, SegmentMeta};
 
 use super::merging::Merge;
-use super::{Ranker, SESSION, SegmentBuilder};
+use super::{Ranker, SegmentBuilder, session_term};
 use crate::Result;
 use crate::catalogue::SessionId;
 use crate::folders::create_private;
@@ -49,7 +49,7 @@ impl IndexWriter {
     pub fn remove_sessions(&mut self, sessions: &[SessionId]) -> Result<()> {
         if !sessions.is_empty() && !self.writer.index().searchable_segment_ids()?.is_empty() {
             for session in sessions {
-                self.writer.delete_term(Term::from_field_u64(SESSION, *session as u64));
+                self.writer.delete_term(session_term(*session));
             }
             self.writer.commit()?;
         }

@@ -1,6 +1,7 @@
 //! Searches the messages, and gives one hit for each session.
 
 use std::borrow::Borrow;
+use std::ops::Range;
 
 use hansard_harnesses::{Key, Kind};
 use jiff::Timestamp;
@@ -10,7 +11,7 @@ use super::ranking::{Ranked, Ranking};
 use super::{Archive, Filter, Memory, Session, timestamp};
 use crate::catalogue::contents::{self, Contents, Located};
 use crate::catalogue::marks::Mark;
-use crate::index::{self, Query, Ranker, Snippet, Warm};
+use crate::index::{self, Query, Question, Ranker, Snippet, Warm};
 use crate::{Result, mask, writer};
 
 /// Who a message is from, as people filter by it.
@@ -49,6 +50,8 @@ pub struct Search {
     pub filter: Filter,
     /// Empty means all.
     pub roles: Vec<Role>,
+    /// Whether even a long query must match in full.
+    pub exact: bool,
     /// Sessions to leave out, such as the one that asks.
     pub without: Vec<Session>,
     /// How many of the best to pass over. While the index stays the same, so does the order, whatever the limit.
@@ -56,10 +59,16 @@ pub struct Search {
     pub limit: usize,
 }
 
+impl Search {
+    fn places(&self) -> Range<usize> {
+        self.offset..self.offset.saturating_add(self.limit)
+    }
+}
+
 impl Default for Search {
     fn default() -> Search {
         let (query, filter, roles, without) = Default::default();
-        Search { query, filter, roles, without, offset: 0, limit: 20 }
+        Search { query, filter, roles, exact: false, without, offset: 0, limit: 20 }
     }
 }
 
@@ -120,15 +129,24 @@ impl Archive {
             return Ok(found);
         }
         let mut contents = Contents::new(&self.folders.originals());
-        let page = index::guarded(|| {
+        let (page, question) = index::guarded(|| {
             let ranker = open()?;
             // One transaction spares locking the catalogue for each look-up.
             let _snapshot = self.db.unchecked_transaction()?;
-            self.page(ranker.borrow(), &mut contents, search, &query, &mut found)
+            let ranker = ranker.borrow();
+            let question = if search.exact { None } else { Question::of(&query, ranker)? };
+            let mut ranking = Ranking::new(self, ranker, &mut contents, &query, search.places().end.saturating_add(1));
+            ranking.rank(search, question.as_ref())?;
+            found.complete &= ranking.is_exhaustive;
+            Ok((self.page(ranker, ranking.ranked, search.places(), &mut found.more)?, question))
         })?;
         for (ranked, row, owner) in page {
             let message = contents::or_gap(contents.message(&self.db, &row), &row)?;
-            let (snippet, is_partial) = (Snippet::of(&mask(&message.text), &query), ranked.is_partial);
+            let (text, is_partial) = (mask(&message.text), ranked.is_partial);
+            let snippet = match &question {
+                Some(question) if ranked.is_passage => Snippet::of_question(&text, question),
+                _ => Snippet::of(&text, &query),
+            };
             match owner {
                 Owner::Memory(memory) => found.memories.push(MemoryHit { memory, snippet, is_partial }),
                 Owner::Session(session) => found.hits.push(Hit {
@@ -145,25 +163,20 @@ impl Archive {
         Ok(found)
     }
 
-    /// The messages to show. Notes in `found` whether there are, or may be, others.
+    /// The messages to show. Notes whether there are `more` after them.
     fn page(
         &self,
         ranker: &Ranker,
-        contents: &mut Contents,
-        search: &Search,
-        query: &Query,
-        found: &mut Hits,
+        ranked: Vec<Ranked>,
+        places: Range<usize>,
+        more: &mut bool,
     ) -> Result<Vec<(Ranked, Located, Owner)>> {
-        let places = search.offset..search.offset.saturating_add(search.limit);
-        let mut ranking = Ranking::new(self, ranker, contents, query, places.end.saturating_add(1));
-        ranking.rank(search)?;
-        found.complete &= ranking.is_exhaustive;
         let (mut page, mut sessions) = (Vec::new(), 0);
-        for (overall, ranked) in ranking.ranked.into_iter().enumerate() {
+        for (overall, ranked) in ranked.into_iter().enumerate() {
             // Memories take no session's place.
             let place = if ranked.is_memory { overall } else { sessions };
             sessions += usize::from(!ranked.is_memory);
-            found.more |= place >= places.end;
+            *more |= place >= places.end;
             if !places.contains(&place) {
                 continue;
             }

@@ -3,6 +3,7 @@
 mod damage;
 mod families;
 mod pieces;
+mod questions;
 mod search;
 mod stores;
 mod versions;

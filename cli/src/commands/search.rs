@@ -22,7 +22,7 @@ const COLOUR_MARKS: (&str, &str) = ("\x1b[1;33m", "\x1b[0m");
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Words that must all be in a session. Put a phrase in double quotes to match it as written
+    /// Words to find in a session; of four or more, most will do. Put a phrase in double quotes to match it as written
     #[arg(required = true)]
     query: Vec<OsString>,
     #[command(flatten)]
@@ -30,6 +30,9 @@ pub struct Args {
     /// Only messages of these kinds
     #[arg(long = "role", value_name = "ROLE", value_delimiter = ',', ignore_case = true)]
     roles: Vec<RoleName>,
+    /// Only sessions that have every word as typed
+    #[arg(long)]
+    exact: bool,
     /// At most this many sessions
     #[arg(long, value_name = "N", default_value_t = 20)]
     limit: usize,
@@ -86,6 +89,8 @@ struct HitView<'a> {
     snippet: String,
     role: Role,
     time: Option<Timestamp>,
+    partial: bool,
+    echo: bool,
     #[serde(flatten)]
     session: &'a Session,
 }
@@ -93,6 +98,7 @@ struct HitView<'a> {
 #[derive(Serialize)]
 struct MemoryView<'a> {
     snippet: String,
+    partial: bool,
     #[serde(flatten)]
     memory: &'a Memory,
 }
@@ -103,6 +109,7 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         query: query(&args.query),
         filter: args.filter.filter(),
         roles,
+        exact: args.exact,
         limit: args.limit,
         ..Search::default()
     };
@@ -117,16 +124,19 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
             snippet: hit.snippet.marked(MARKS.0, MARKS.1),
             role: hit.role,
             time: hit.time,
+            partial: hit.is_partial,
+            echo: hit.is_echo,
             session: &hit.session,
         });
-        let memories = found
-            .memories
-            .iter()
-            .map(|hit| MemoryView { snippet: hit.snippet.marked(MARKS.0, MARKS.1), memory: &hit.memory });
+        let memories = found.memories.iter().map(|hit| MemoryView {
+            snippet: hit.snippet.marked(MARKS.0, MARKS.1),
+            partial: hit.is_partial,
+            memory: &hit.memory,
+        });
         return print_json(&Answer { hits: hits.collect(), memories: memories.collect(), complete: found.complete });
     }
     let (mut out, (open, close)) = (stdout(), if uses_colour() { COLOUR_MARKS } else { MARKS });
-    for Hit { session, time, snippet, .. } in &found.hits {
+    for Hit { session, time, snippet, is_partial, is_echo, .. } in &found.hits {
         let (project, title) =
             (session.project.as_deref().unwrap_or("-"), shortened(session.title.as_deref().unwrap_or_default(), 60));
         let heading = format!(
@@ -135,13 +145,19 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
             local_minute(time.or(session.updated_at)),
             session.source
         );
-        writeln!(out, "{}\n    {}\n", plain(heading.trim_end()), snippet.marked(open, close))?;
+        writeln!(
+            out,
+            "{}\n    {}{}\n",
+            plain(heading.trim_end()),
+            label(*is_partial, *is_echo),
+            snippet.marked(open, close)
+        )?;
     }
-    for MemoryHit { memory, snippet } in &found.memories {
+    for MemoryHit { memory, snippet, is_partial } in &found.memories {
         let (time, state) =
             (local_minute(memory.newest.saved_at), if memory.newest.deleted { " (deleted)" } else { "" });
         let heading = format!("{}  {time}  memory  {}{state}", memory.id, memory.path.display());
-        writeln!(out, "{}\n    {}\n", plain(&heading), snippet.marked(open, close))?;
+        writeln!(out, "{}\n    {}{}\n", plain(&heading), label(*is_partial, false), snippet.marked(open, close))?;
     }
     out.flush()?;
     if is_empty {
@@ -151,6 +167,14 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         note("There may be more: not everything could be searched. `hansard status` shows what is waiting.");
     }
     Ok(())
+}
+
+fn label(is_partial: bool, is_echo: bool) -> &'static str {
+    match (is_partial, is_echo) {
+        (true, _) => "(partial) ",
+        (_, true) => "(echo) ",
+        _ => "",
+    }
 }
 
 /// Whether there are sessions that were never imported, or whose import waits for the user.

@@ -134,6 +134,12 @@ impl Transcript {
         self
     }
 
+    /// Lets time pass in a session that is set in the past.
+    pub fn wait(&mut self, seconds: i64) -> &mut Self {
+        self.log.clock = self.log.clock.map(|clock| clock + jiff::SignedDuration::from_secs(seconds));
+        self
+    }
+
     /// Sets what each of the model's following answers costs.
     pub fn usage(&mut self, usage: Tokens) -> &mut Self {
         self.usage = usage;

@@ -1,28 +1,29 @@
 //! Puts the sessions that match a query in order. The order does not depend on how many are wanted, so pages fit.
 
+mod partial;
+mod punctuation;
+
 use std::collections::{HashMap, HashSet};
 
 use hansard_harnesses::Kind;
 
 use super::{Archive, Filter, Role, Search};
-use crate::catalogue::contents::{self, Contents};
+use crate::Result;
+use crate::catalogue::contents::Contents;
 use crate::catalogue::{SessionId, Sql};
-use crate::index::{Candidate, Clause, Query, Ranker, Restriction, literal};
+use crate::index::{Candidate, Passages, Query, Question, Ranker, Restriction};
 use crate::originals::MEMORY;
-use crate::{Result, mask};
 
-/// How many messages are read to find a query's very punctuation: to rank by it, and when quotes demand it.
-const READ_TO_RANK: usize = 40;
-const READ_TO_MATCH: usize = 5000;
-/// How many of the sessions so found are put in order at a time: a page, and one to tell that there are more.
-const CONFIRMED_BATCH: usize = 21;
 /// How many sessions are first asked of the index. More than a page, as their sizes change their order.
 const FIRST_BATCH: usize = 60;
 
 pub struct Ranked {
     pub best: Candidate,
     pub is_memory: bool,
+    /// Whether it was found as a question's passage, whose best message may have other forms of the words.
+    pub is_passage: bool,
     pub is_partial: bool,
+    score: f32,
 }
 
 pub struct Ranking<'a> {
@@ -49,13 +50,25 @@ impl<'a> Ranking<'a> {
 
     /// A session that asked Hansard about the words, or was told them, repeats them in its prompts and replies too.
     /// So it comes after those that did not.
-    pub fn rank(&mut self, search: &Search) -> Result<()> {
-        let (allowed, echoes) = (self.restriction(search)?, self.ranker.echoes(self.query)?);
+    pub fn rank(&mut self, search: &Search, question: Option<&Question>) -> Result<()> {
+        let allowed = self.restriction(search)?;
+        let passages = question.map(|question| self.ranker.passages(question, &allowed)).transpose()?;
+        let Passages { mut found, mut echoes } = passages.unwrap_or_default();
+        echoes.extend(self.ranker.echoes(self.query)?);
+        echoes.retain(|session, _| allowed.allows_session(*session));
+        let of_askers = found.extract_if(.., |best| echoes.contains_key(&best.session)).collect();
+
         let mut first_hand = allowed.clone();
         first_hand.without.extend(echoes.keys());
-        self.matches(first_hand)?;
-        self.askers(&allowed, &echoes)?;
-        self.askers(&Restriction { with_echoes: true, ..allowed }, &echoes)
+        let mut passages = self.best_passages(found, &allowed)?;
+        let weak = if echoes.is_empty() { Vec::new() } else { partial::take_weak(&mut passages) };
+        self.matches(first_hand, passages)?;
+        if !echoes.is_empty() && self.room() > 0 {
+            self.askers(&allowed, &echoes, self.as_passages(self.in_order(of_askers)?, &allowed)?)?;
+            self.ranked.extend(weak);
+            self.askers(&Restriction { with_echoes: true, ..allowed }, &echoes, Vec::new())?;
+        }
+        Ok(())
     }
 
     fn restriction(&self, search: &Search) -> Result<Restriction> {
@@ -77,45 +90,36 @@ impl<'a> Ranking<'a> {
 
     /// Adds the matching sessions that have echoes, earliest first: one that asked, found nothing and then did the work
     /// is the source of the others.
-    fn askers(&mut self, allowed: &Restriction, echoes: &HashMap<SessionId, Candidate>) -> Result<()> {
+    fn askers(
+        &mut self,
+        allowed: &Restriction,
+        echoes: &HashMap<SessionId, Candidate>,
+        passages: Vec<Ranked>,
+    ) -> Result<()> {
         let mut sessions: HashSet<_> = echoes.keys().copied().collect();
-        sessions.retain(|session| allowed.sessions.as_ref().is_none_or(|allowed| allowed.contains(session)));
         self.ranked.iter().for_each(|ranked| _ = sessions.remove(&ranked.best.session));
         if sessions.is_empty() || self.room() == 0 {
             return Ok(());
         }
         let (start, wanted) = (self.ranked.len(), std::mem::replace(&mut self.wanted, usize::MAX));
-        self.matches(Restriction { sessions: Some(sessions), ..allowed.clone() })?;
+        self.matches(Restriction { sessions: Some(sessions), ..allowed.clone() }, passages)?;
         self.wanted = wanted;
         self.ranked[start..].sort_by_cached_key(|ranked| self.ranker.second(&echoes[&ranked.best.session]).ok());
         Ok(())
     }
 
     /// A more exact kind of match always ranks above a less exact one, which is only looked for if there is room.
-    fn matches(&mut self, mut allowed: Restriction) -> Result<()> {
+    fn matches(&mut self, mut allowed: Restriction, mut passages: Vec<Ranked>) -> Result<()> {
         let (query, ranker) = (self.query, self.ranker);
-        for strict in query.clauses.iter().filter(|clause| clause.is_strict()) {
-            let is_alone = query.clauses.len() == 1;
-            let mut unread = ranker.best_messages(&strict.exact(), &allowed, READ_TO_MATCH)?;
-            let read_all = unread.len() < READ_TO_MATCH;
-            if is_alone {
-                self.take_confirmed(unread, &[strict], &mut allowed)?;
-                self.is_exhaustive &= read_all || self.room() == 0;
-                return Ok(());
-            }
-            self.is_exhaustive &= read_all;
-            let matches = self.confirmed(&mut unread, &[strict], usize::MAX)?;
-            allowed.sessions = Some(matches.iter().map(|candidate| candidate.session).collect());
+        if !self.take_punctuated(&mut allowed)? {
+            return Ok(());
         }
-        if query.whole.literal.is_some() {
-            // Quotes around clauses are not part of what is looked for, so then the clauses are confirmed one by one.
-            let (words, literals) = match query.clauses.iter().any(Clause::is_quoted) {
-                true => (query.every_clause(Clause::exact), query.clauses.iter().collect()),
-                false => (query.whole.exact(), vec![&query.whole]),
-            };
-            if literals.iter().any(|clause| clause.literal.is_some()) {
-                self.take_confirmed(ranker.best_messages(&words, &allowed, READ_TO_RANK)?, &literals, &mut allowed)?;
-            }
+        if query.clauses.len() > 1 {
+            self.take_batches(&mut allowed, |allowed, batch| ranker.best(&query.whole.exact(), allowed, batch))?;
+        }
+        if self.room() > 0 {
+            passages.retain(|ranked| allowed.without.insert(ranked.best.session));
+            self.ranked.append(&mut passages);
         }
         for tier in query.within_a_message() {
             self.take_batches(&mut allowed, |allowed, batch| ranker.best(&tier, allowed, batch))?;
@@ -144,56 +148,26 @@ impl<'a> Ranking<'a> {
         Ok(())
     }
 
-    fn take_confirmed(
-        &mut self,
-        mut unread: Vec<Candidate>,
-        clauses: &[&Clause],
-        allowed: &mut Restriction,
-    ) -> Result<()> {
-        while self.room() > 0 && !unread.is_empty() {
-            let matches = self.confirmed(&mut unread, clauses, CONFIRMED_BATCH)?;
-            self.take(matches, allowed)?;
-        }
+    fn take(&mut self, candidates: Vec<Candidate>, allowed: &mut Restriction) -> Result<()> {
+        allowed.without.extend(candidates.iter().map(|best| best.session));
+        self.ranked.extend(self.in_order(candidates)?);
         Ok(())
     }
 
-    /// Reads messages until `wanted` sessions have one with every literal. Those of other sessions stay in `unread`.
-    fn confirmed(&mut self, unread: &mut Vec<Candidate>, clauses: &[&Clause], wanted: usize) -> Result<Vec<Candidate>> {
-        let (db, mut matches, mut sessions) = (&self.archive.db, Vec::new(), HashSet::new());
-        for candidate in std::mem::take(unread) {
-            if sessions.contains(&candidate.session) {
-                continue;
-            }
-            if matches.len() >= wanted {
-                unread.push(candidate);
-                continue;
-            }
-            let Some(row) = contents::find(db, candidate.session, self.ranker.key(&candidate)?)? else { continue };
-            let text = literal::form(&mask(&contents::or_gap(self.contents.message(db, &row), &row)?.text));
-            if clauses.iter().filter_map(|clause| clause.literal.as_ref()).all(|literal| text.contains(literal)) {
-                sessions.insert(candidate.session);
-                matches.push(candidate);
-            }
-        }
-        Ok(matches)
-    }
-
     /// A giant session mentions everything, so its best message counts for less. Of equals, the newer session wins.
-    fn take(&mut self, candidates: Vec<Candidate>, allowed: &mut Restriction) -> Result<()> {
+    fn in_order(&self, candidates: Vec<Candidate>) -> Result<Vec<Ranked>> {
         let mut scored = Vec::new();
         for best in candidates {
-            allowed.without.insert(best.session);
             let sql =
                 "SELECT messages, updated_at, source = ?2 FROM sessions WHERE id = ?1 AND (listed OR source = ?2)";
             let session: Option<(u32, Option<i64>, bool)> =
                 self.archive.db.first(sql, (best.session, MEMORY), |row| row.try_into())?;
             scored.extend(session.map(|(messages, updated_at, is_memory)| {
                 let score = best.score / (1.0 + 0.2 * (messages as f32).ln_1p());
-                (score, updated_at, Ranked { best, is_memory, is_partial: false })
+                (Ranked { best, is_memory, is_passage: false, is_partial: false, score }, updated_at)
             }));
         }
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
-        self.ranked.extend(scored.into_iter().map(|(_, _, ranked)| ranked));
-        Ok(())
+        scored.sort_by(|a, b| b.0.score.total_cmp(&a.0.score).then(b.1.cmp(&a.1)));
+        Ok(scored.into_iter().map(|(ranked, _)| ranked).collect())
     }
 }

@@ -1,0 +1,88 @@
+use hansard_tests::retrieval::{self, Rates, Sort};
+
+use super::*;
+use crate::{Hit, Role};
+
+const QUESTION: &str = "why were the nightly medlar uploads stalling";
+
+fn hits(scratch: &Scratch, search: Search) -> Vec<Hit> {
+    scratch.archive().search(&search).unwrap().hits
+}
+
+/// Each hit's session, and whether it is partial.
+fn marks(scratch: &Scratch, search: Search) -> Vec<(String, bool)> {
+    hits(scratch, search).into_iter().map(|hit| (hit.session.native_id, hit.is_partial)).collect()
+}
+
+fn source(scratch: &Scratch) -> String {
+    let mut source = scratch.transcript(Format::Codex, 1);
+    source.prompt("It hangs at 99%").reply(&format!("{} A medlar upload stalled on a full pipe.", prose(1, 60)));
+    source.save().id().to_owned()
+}
+
+/// A long session that has `asides` far apart.
+fn giant(scratch: &Scratch, seed: u64, asides: &[&str]) -> String {
+    let mut giant = scratch.transcript(Format::Claude, seed);
+    for number in 0..350 {
+        let aside = asides.get(number / 50).filter(|_| number % 50 == 0).unwrap_or(&"done");
+        giant.wait(60).prompt(&prose(number as u64, 10)).reply(aside);
+    }
+    giant.save().id().to_owned()
+}
+
+#[test]
+fn most_words_together_beat_all_words_far_apart_but_not_all_together() {
+    let mut scratch = Scratch::new();
+    let source = source(&scratch);
+    let apart = giant(&scratch, 2, &QUESTION.split(' ').collect::<Vec<_>>());
+    scratch.import();
+    assert_eq!(marks(&scratch, everywhere(QUESTION)), [(source.clone(), true), (apart.clone(), false)]);
+    assert_eq!(marks(&scratch, Search { exact: true, ..everywhere(QUESTION) }), [(apart, false)]);
+    let snippet = hits(&scratch, everywhere(QUESTION))[0].snippet.marked("[", "]");
+    assert!(
+        snippet.starts_with('…') && snippet.ends_with("A [medlar] [upload] [stalled] on a full pipe."),
+        "{snippet}"
+    );
+
+    let together = giant(&scratch, 3, &["the stalling medlar uploads were nightly, is why"]);
+    scratch.import();
+    assert_eq!(marks(&scratch, everywhere(QUESTION))[..2], [(together, false), (source, true)]);
+}
+
+#[test]
+fn short_quoted_senseless_and_filtered_queries_give_no_partial_hits() {
+    let mut scratch = Scratch::new();
+    let source = source(&scratch);
+    scratch.import();
+    assert_eq!(scratch.find(QUESTION), [source]);
+    for query in
+        ["medlar uploads stalling", "why were the \"medlar\" uploads stalling", "zib zab zob zub", "why is it on a zib"]
+    {
+        assert_eq!(scratch.find(query), [""; 0], "{query}");
+    }
+    let tomorrow = Filter { since: Some(jiff::Timestamp::now()), ..Filter::default() };
+    for search in [
+        Search { roles: vec![Role::User], ..everywhere(QUESTION) },
+        Search { filter: tomorrow, ..everywhere(QUESTION) },
+        Search { without: vec![hits(&scratch, everywhere(QUESTION)).remove(0).session], ..everywhere(QUESTION) },
+    ] {
+        assert_eq!(marks(&scratch, search), []);
+    }
+}
+
+#[test]
+fn the_retrieval_check_keeps_its_rates() {
+    let mut scratch = Scratch::new();
+    let questions = retrieval::write(&scratch.home(), 2, 1);
+    scratch.import();
+    let mut rates = [Rates::default(); Sort::ALL.len()];
+    for question in questions.iter().filter(|question| !question.is_held_out) {
+        rates[question.sort as usize].count(question, &scratch.find(&question.text));
+    }
+    for (sort, first, in_five) in
+        [(Sort::Identifier, 26, 31), (Sort::Error, 30, 31), (Sort::ErrorCore, 29, 32), (Sort::Question, 22, 26)]
+    {
+        let rates = rates[sort as usize];
+        assert!(rates.asked == 32 && rates.first >= first && rates.in_five >= in_five, "{sort:?}: {rates:?}");
+    }
+}
