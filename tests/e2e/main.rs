@@ -11,6 +11,7 @@ mod kills;
 mod memories;
 mod notifications;
 mod prices;
+mod questions;
 mod real_agents;
 mod recall_setup;
 mod resuming;

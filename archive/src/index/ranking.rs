@@ -239,6 +239,8 @@ fn by_session(candidate: &Candidate) -> i64 {
 }
 
 pub(super) fn keep_best(candidates: &mut Vec<Candidate>, wanted: usize) {
-    candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.session.cmp(&b.session)));
+    candidates.sort_by(|a, b| {
+        b.score.total_cmp(&a.score).then((a.session, a.segment, a.doc).cmp(&(b.session, b.segment, b.doc)))
+    });
     candidates.truncate(wanted);
 }
