@@ -106,7 +106,7 @@ pub struct MemoryHit {
 }
 
 enum Owner {
-    Session(Session),
+    Session(Box<Session>),
     Memory(Memory),
 }
 
@@ -150,7 +150,7 @@ impl Archive {
             match owner {
                 Owner::Memory(memory) => found.memories.push(MemoryHit { memory, snippet, is_partial }),
                 Owner::Session(session) => found.hits.push(Hit {
-                    session,
+                    session: *session,
                     key: row.key,
                     role: Role::of(row.kind),
                     time: timestamp(row.time),
@@ -184,7 +184,7 @@ impl Archive {
             let row = contents::find(&self.db, ranked.best.session, ranker.key(&ranked.best)?)?;
             let owner = match ranked.is_memory {
                 true => self.memory_by_row(ranked.best.session)?.map(Owner::Memory),
-                false => self.session_by_row(ranked.best.session)?.map(Owner::Session),
+                false => self.session_by_row(ranked.best.session)?.map(Box::new).map(Owner::Session),
             };
             page.extend(row.zip(owner).map(|(row, owner)| (ranked, row, owner)));
         }
