@@ -57,6 +57,38 @@ pub enum Error {
     InsideAnother { host: String },
     #[error("all is forgotten but what {} may hold, as it cannot be read; replace or delete that file", .0.display())]
     UnreadablePack(PathBuf),
+    #[error("no project is called {0:?}; `hansard projects list` shows them")]
+    NoSuchProject(String),
+    #[error("{name:?} could mean several projects, such as {}; give one in full", examples.join(" and "))]
+    AmbiguousProject { name: String, examples: Vec<String> },
+    #[error("{0} is a portfolio, and this needs one project")]
+    IsPortfolio(String),
+    #[error("no portfolio is called {0:?}; `hansard projects portfolio` shows them")]
+    NoSuchPortfolio(String),
+    #[error("{project} is not in the portfolio {portfolio}")]
+    NotInPortfolio { project: String, portfolio: String },
+    #[error("{0} has no session yet, so give the folder that is meant")]
+    EmptyProject(String),
+    #[error("{0} has not been renamed or combined")]
+    NotGrouped(String),
+    #[error("those are one project already")]
+    NothingToCombine,
+    #[error("there is no change to projects to undo")]
+    NothingToUndo,
+    #[error("another project or portfolio is called {0:?}")]
+    NameTaken(String),
+    #[error("{0:?} cannot be a name: it has a control character, or would be taken for a folder")]
+    BadName(String),
+    #[error("{pattern:?} cannot be a rule: {cause}")]
+    BadRule { pattern: String, cause: String },
+    #[error("there is no rule for {0}; `hansard projects rule` shows them")]
+    NoSuchRule(String),
+    #[error("there is no post {0}")]
+    NoSuchPost(i64),
+    #[error("the {0} is empty")]
+    Empty(&'static str),
+    #[error("the {what} has {found} characters, and the limit is {limit}")]
+    TooLong { what: &'static str, found: usize, limit: usize },
     #[error("the query has {found} words, and the limit is {limit}")]
     QueryTooLong { found: usize, limit: usize },
     #[error(transparent)]

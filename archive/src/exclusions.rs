@@ -100,8 +100,8 @@ impl<'a> Judge<'a> {
             found.root = found.root.or_else(|| Some(path?.canonicalize().ok()?.to_string_lossy().into_owned()));
             self.repositories.insert(folder.to_owned(), found);
         }
-        let Repository { root, remote } = self.repositories[folder].clone();
-        Ok(Repository { root, remote: reported.map(git::remote_name).or(remote) })
+        let known = self.repositories[folder].clone();
+        Ok(Repository { remote: reported.map(git::remote_name).or(known.remote), ..known })
     }
 
     pub fn excludes(&mut self, folder: &str, reported: Option<&str>) -> Result<bool> {

@@ -2,16 +2,16 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use crate::error::At;
 use crate::{Error, Result};
 
-/// The version of everything that cannot be derived: the packs and the truth database.
-pub const FORMAT: &str = "2";
-/// Format 2 only adds to this one: memories, histories, exported rows and tombstones.
-const OLDER_FORMAT: &str = "1";
+/// The version of everything that cannot be derived: the packs and the databases beside them.
+pub const FORMAT: &str = "3";
+/// Each later format only adds to these, apart from what the truth database migrates.
+const READABLE: [&str; 3] = ["1", "2", FORMAT];
 
 #[derive(Clone, Debug)]
 pub struct Folders {
@@ -28,7 +28,7 @@ impl Folders {
 
     pub fn check_format(&self) -> Result<()> {
         match fs::read_to_string(self.format()) {
-            Ok(found) if [FORMAT, OLDER_FORMAT].contains(&found.trim()) => Ok(()),
+            Ok(found) if READABLE.contains(&found.trim()) => Ok(()),
             Ok(found) => Err(Error::NewerFormat { dir: self.root.clone(), found: found.trim().to_owned() }),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             Err(error) => Err(error).at(&self.format()),
@@ -74,6 +74,10 @@ impl Folders {
 
     pub fn catalogue(&self) -> PathBuf {
         self.derived().join("catalogue.db")
+    }
+
+    pub fn catalogue_identity(&self) -> Option<u64> {
+        self.catalogue().metadata().ok().map(|found| found.ino())
     }
 
     pub fn index(&self) -> PathBuf {

@@ -1,26 +1,96 @@
 //! Asks git which repository a folder is in.
 
-use std::path::Path;
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::UNIX_EPOCH;
+
+use hansard_harnesses::Key;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Repository {
     /// The main checkout, also for a folder in a worktree.
     pub root: Option<String>,
     pub remote: Option<String>,
+    /// The checkout or worktree that the folder is in. `None` outside a repository.
+    pub top: Option<String>,
+    pub birth: Birth,
+}
+
+/// Tells a repository that was moved, or given another remote, from a new one in its place. Zero where the file system
+/// does not say when a folder was made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Birth {
+    pub nanoseconds: i64,
+    pub inode: i64,
+}
+
+impl Birth {
+    fn of(folder: &Metadata) -> Birth {
+        let age = folder.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        age.map_or(Birth::default(), |age| Birth { nanoseconds: age.as_nanos() as i64, inode: folder.ino() as i64 })
+    }
 }
 
 /// `None` when the folder is gone, is in no repository, or git is not installed.
 pub fn repository(folder: &Path) -> Option<Repository> {
-    if !folder.is_absolute() || !folder.is_dir() || !folder.ancestors().any(|above| above.join(".git").exists()) {
-        return None;
-    }
-    let common = git(folder, &["rev-parse", "--path-format=absolute", "--git-common-dir"])?;
-    let root = common.trim_end().trim_end_matches("/.git").to_owned();
+    dot_git(folder)?;
+    let paths = git(folder, &["rev-parse", "--path-format=absolute", "--git-common-dir", "--show-cdup"])?;
+    let (common, way_up) = paths.split_once('\n')?;
+    let top = folder.join(way_up.trim_end()).canonicalize().ok()?.to_string_lossy().into_owned();
+    // A submodule's repository lies inside its parent's.
+    let root = if common.contains("/.git/modules/") { &top } else { common.trim_end_matches("/.git") };
     let listing = git(folder, &["config", "--get-regexp", r"^remote\..*\.url$"]).unwrap_or_default();
     let remotes: Vec<_> = listing.lines().filter_map(|line| line.split_once(' ')).collect();
     let chosen = remotes.iter().find(|(name, _)| *name == "remote.origin.url").or(remotes.first());
-    Some(Repository { root: Some(root), remote: chosen.map(|(_, url)| remote_name(url)) })
+    let (root, birth) = (Some(root.to_owned()), Birth::of(&fs::metadata(common).ok()?));
+    Some(Repository { root, remote: chosen.map(|(_, url)| remote_name(url)), top: Some(top), birth })
+}
+
+/// As [`repository`], but a folder in none that is reached through a link has the link's end as its root.
+pub fn repository_or_target(folder: &Path) -> Option<Repository> {
+    repository(folder).or_else(|| {
+        let target = folder.canonicalize().ok().filter(|target| folder.is_absolute() && target != folder)?;
+        Some(Repository { root: Some(target.to_string_lossy().into_owned()), ..Repository::default() })
+    })
+}
+
+/// Differs whenever git could answer differently, and costs no process. `root` is its last answer.
+pub fn stamp(folder: &Path, root: Option<&str>) -> Option<i64> {
+    let own = dot_git(folder)?;
+    let settings = root
+        .and_then(|root| [".git/config", "config"].iter().find_map(|name| Path::new(root).join(name).metadata().ok()));
+    let changed = settings.map_or([0; 2], |settings| [settings.ctime(), settings.ctime_nsec()]);
+    let numbers = changed.into_iter().chain([Birth::of(&own).nanoseconds, own.ino() as i64]);
+    Some(numbers.fold(Key::default(), |key, number| key.nth(number as u64)).0)
+}
+
+fn dot_git(folder: &Path) -> Option<Metadata> {
+    let folder = Some(folder).filter(|folder| folder.is_absolute() && folder.is_dir())?.canonicalize().ok()?;
+    folder.ancestors().find_map(|above| above.join(".git").metadata().ok())
+}
+
+/// A repository's worktrees. It goes on listing those that were deleted, for three months unless told otherwise.
+pub fn worktrees(root: &Path) -> Vec<PathBuf> {
+    let entries =
+        [".git/worktrees", "worktrees"].into_iter().flat_map(|list| fs::read_dir(root.join(list))).flatten().flatten();
+    let folder = |entry: fs::DirEntry| {
+        let link = fs::read_to_string(entry.path().join("gitdir")).ok()?;
+        Some(tidied(entry.path().join(link.trim_end()).parent()?))
+    };
+    entries.filter_map(folder).collect()
+}
+
+/// Without `.` and `..`, worked out from the text alone, as the folders may be gone.
+pub fn tidied(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for part in path.components().filter(|part| *part != Component::CurDir) {
+        if part != Component::ParentDir || tidy.ends_with("..") || !tidy.pop() {
+            tidy.push(part);
+        }
+    }
+    tidy
 }
 
 fn git(folder: &Path, arguments: &[&str]) -> Option<String> {

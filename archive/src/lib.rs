@@ -4,6 +4,7 @@
 //! time, and always in this order: originals, then catalogue, then index. Each can be remade from those before it.
 
 mod catalogue;
+mod echo;
 mod error;
 mod exclusions;
 mod folders;
@@ -17,6 +18,7 @@ mod memory;
 mod mend;
 mod originals;
 mod packing;
+mod projects;
 mod query;
 mod records;
 mod recovery;
@@ -26,14 +28,21 @@ mod truth;
 pub mod usage;
 mod writer;
 
+pub use echo::{RECALL_MARK, RECEIPT_MARK};
 pub use error::{Error, Result};
 pub use exclusions::Exclusions;
 pub use folders::free_space;
+pub use git::tidied;
 pub use import::{Failure, LONGEST_RECORD, Outcome, Plan, Planned, Selection, Skip, SkipReason, Work};
 pub use index::{Snippet, Warm};
 pub use mask::mask;
+pub use projects::board::{LONGEST_POST, Post};
+pub use projects::reports::{LONGEST_NOTE, Report, ReportedState};
+pub use projects::{Author, Rule};
 pub use query::{
-    Archive, DamagedFile, Filter, Forgetting, Hit, Hits, Memory, MemoryHit, MemoryVersion, ModelTokens, Problem,
-    Restored, RestoredAs, Role, Search, Session, SourceStats, Stats, Status, StoredMessage, Totals, Verification,
+    Archive, Blame, By, Claim, Conversation, DamagedFile, Filter, Forgetting, Group, Hit, Hits, Memory, MemoryHit,
+    MemoryVersion, Messages, ModelTokens, Overview, Portfolio, Problem, Project, Regroup, Restored, RestoredAs, Role,
+    Search, Section, Session, SourceStats, Standing, Stats, StatsQuery, Status, StoredMessage, Subject, Totals,
+    Verification,
 };
 pub use writer::{Control, Options, Start, Unattended, Writer};

@@ -52,6 +52,11 @@ impl Layout {
         Ok(Some(records))
     }
 
+    /// Reads all of it, if it exists.
+    pub fn check(&self, archive: &Path) -> Result<()> {
+        self.open(archive)?.map_or(Ok(()), |records| records.read(|db| Ok(crate::truth::check(db, "1")?)))
+    }
+
     pub fn create(&self, archive: &Path) -> Result<Records> {
         Folders::checked(archive)?.create()?;
         let path = archive.join(self.file);

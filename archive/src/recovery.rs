@@ -40,7 +40,7 @@ pub fn open_truth(folders: &Folders) -> Result<Truth> {
     }
     let mut truth = Truth::open(&path, earlier_device)?;
     if let Ok(db) = catalogue::open_for_reading(&folders.catalogue()) {
-        truth.remember(&catalogue::folders::known(&db).unwrap_or_default())?;
+        truth.remember(&catalogue::folders::sightings(&db).unwrap_or_default())?;
         for sort in [Sort::Names, Sort::Contents] {
             truth.add_tombstones(&[(sort, &Vec::from_iter(tombstones::read(&db, sort).unwrap_or_default()))])?;
         }
@@ -74,7 +74,7 @@ pub fn remake_derived(folders: &Folders, truth: &Truth) -> Result<()> {
     create_private(&workshop.derived())?;
     let db = catalogue::create(&workshop.catalogue())?;
     add_unknown_packs(folders, &db, catalogue::open_for_reading(&folders.catalogue()).ok().as_ref())?;
-    catalogue::folders::save(&db, &truth.folders()?)?;
+    catalogue::folders::save(&db, &truth.sightings()?)?;
     truth.repeat_tombstones(&db)?;
     for harness in hansard_harnesses::every() {
         Mark::Parser { source: harness.name() }.set(&db, harness.parser_version().into())?;

@@ -3,10 +3,11 @@
 
 use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, OpenFlags, params};
+use rusqlite::{Connection, OpenFlags};
 
+use crate::catalogue::folders;
 use crate::forget::{Sort, Tombstone, Tombstones, tombstones};
-use crate::git::Repository;
+use crate::projects::Sighting;
 use crate::{Error, Result};
 
 const SCHEMA: &str = "
@@ -14,8 +15,13 @@ const SCHEMA: &str = "
     CREATE TABLE folders (path TEXT PRIMARY KEY, root TEXT, remote TEXT) WITHOUT ROWID;
     PRAGMA user_version = 1;";
 /// Each takes the schema to the next version.
-const MIGRATIONS: [&str; 1] =
-    ["CREATE TABLE forgotten (sort INTEGER, hash INTEGER, PRIMARY KEY (sort, hash)) WITHOUT ROWID"];
+const MIGRATIONS: [&str; 2] = [
+    "CREATE TABLE forgotten (sort INTEGER, hash INTEGER, PRIMARY KEY (sort, hash)) WITHOUT ROWID",
+    "CREATE TABLE sightings (path TEXT, root TEXT, remote TEXT, top TEXT, born INTEGER, inode INTEGER, seen_at INTEGER);
+     CREATE UNIQUE INDEX distinct_sightings ON sightings (path, born, root, coalesce(remote, ''));
+     INSERT INTO sightings SELECT path, root, remote, root, 0, 0, 0 FROM folders;
+     DROP TABLE folders",
+];
 
 pub struct Truth {
     db: Connection,
@@ -47,7 +53,7 @@ impl Truth {
                 db.execute_batch(&format!("BEGIN; {migration}; PRAGMA user_version = {}; COMMIT", done + 2))?;
             }
             let device = db.query_row("SELECT id FROM device", [], |row| row.get(0))?;
-            read_folders(&db)?;
+            check(&db, "sightings")?;
             Ok(Truth { db, path: path.to_owned(), device })
         };
         open().map_err(at(path))
@@ -56,33 +62,25 @@ impl Truth {
     /// Reads all of the file.
     pub fn check(path: &Path) -> Result<()> {
         Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)
-            .and_then(|db| read_folders(&db))
-            .map(drop)
+            .and_then(|db| check(&db, "1"))
             .map_err(at(path))
     }
 
-    pub fn folders(&self) -> Result<Vec<(String, Repository)>> {
-        read_folders(&self.db).map_err(at(&self.path))
+    pub fn sightings(&self) -> Result<Vec<Sighting>> {
+        folders::sightings(&self.db).map_err(|error| self.blame(error))
     }
 
-    pub fn remember(&mut self, folders: &[(String, Repository)]) -> Result<()> {
+    pub fn remember(&mut self, seen: &[Sighting]) -> Result<()> {
         let mut write = || {
             let transaction = self.db.transaction()?;
-            for (path, repository) in folders {
-                transaction.execute(
-                    "REPLACE INTO folders VALUES (?, ?, ?)",
-                    params![path, repository.root, repository.remote],
-                )?;
-            }
-            transaction.commit()
+            folders::add_sightings(&transaction, seen)?;
+            Ok(transaction.commit()?)
         };
-        write().map_err(at(&self.path))
+        write().map_err(|error| self.blame(error))
     }
 
-    pub fn drop_folders(&mut self, folders: &[String]) -> Result<()> {
-        let sql = "DELETE FROM folders WHERE path IN (SELECT value FROM json_each(?))";
-        let list = serde_json::to_string(folders).expect("strings are valid JSON");
-        self.db.execute(sql, [list]).map(drop).map_err(at(&self.path))
+    pub fn drop_folders(&mut self, gone: &[String]) -> Result<()> {
+        folders::drop_sightings(&self.db, gone).map_err(|error| self.blame(error))
     }
 
     pub fn add_tombstones(&mut self, sorted: &[(Sort, &[Tombstone])]) -> Result<()> {
@@ -114,7 +112,12 @@ impl Truth {
     }
 }
 
-fn read_folders(db: &Connection) -> rusqlite::Result<Vec<(String, Repository)>> {
-    let mut select = db.prepare("SELECT path, root, remote FROM folders")?;
-    select.query_map([], |row| Ok((row.get(0)?, Repository { root: row.get(1)?, remote: row.get(2)? })))?.collect()
+/// Reads a table, or all up to a number of faults. Damage comes back as an error.
+pub fn check(db: &Connection, what: &str) -> rusqlite::Result<()> {
+    match db.query_row(&format!("PRAGMA quick_check({what})"), [], |row| row.get::<_, String>(0))? {
+        verdict if verdict == "ok" => Ok(()),
+        verdict => {
+            Err(rusqlite::Error::SqliteFailure(rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT), Some(verdict)))
+        }
+    }
 }

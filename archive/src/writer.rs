@@ -1,7 +1,6 @@
 //! The one handle that changes the archive.
 
 use std::fs::{File, TryLockError};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -13,6 +12,7 @@ use crate::error::At;
 use crate::folders::Folders;
 use crate::import::{self, Outcome, Plan, Work};
 use crate::index::{self, IndexWriter};
+use crate::originals::pack_path;
 use crate::truth::Truth;
 use crate::{Error, Exclusions, Result, recovery};
 
@@ -93,21 +93,29 @@ impl Writer {
         mark_changed_parsers(&db, start)?;
         folders.mark_format()?;
         let index = recovery::open_index(&folders, &db)?;
-        let mut writer =
-            Writer { identity: identity(&folders), folders, db, truth, index, knows_all_packs: false, _lock: lock };
+        let mut writer = Writer {
+            identity: folders.catalogue_identity(),
+            folders,
+            db,
+            truth,
+            index,
+            knows_all_packs: false,
+            _lock: lock,
+        };
         writer.knows_all_packs = writer.unknown_packs()?.is_empty();
         Ok(writer)
     }
 
     /// The packs on disk that the catalogue could not enter.
     pub(crate) fn unknown_packs(&self) -> Result<Vec<PathBuf>> {
-        packs::unknown(&self.db, &self.folders.originals())
+        let dir = self.folders.originals();
+        Ok(packs::unknown(&self.db, &dir)?.iter().map(|name| pack_path(&dir, name)).collect())
     }
 
     /// False once the catalogue, the index or the truth database has been deleted from under this writer.
     pub fn is_current(&self) -> bool {
         let others = [self.folders.index().join("meta.json"), self.folders.truth()];
-        identity(&self.folders) == self.identity && others.iter().all(|file| file.exists())
+        self.folders.catalogue_identity() == self.identity && others.iter().all(|file| file.exists())
     }
 
     /// Calls `beat` now and then during a long statement, which is progress that no [`Control`] hears of.
@@ -213,10 +221,6 @@ impl Drop for Writer {
             tracing::warn!("the catalogue's log was not emptied: {error}");
         }
     }
-}
-
-fn identity(folders: &Folders) -> Option<u64> {
-    folders.catalogue().metadata().ok().map(|found| found.ino())
 }
 
 fn mark_changed_parsers(db: &Connection, start: Start) -> Result<()> {

@@ -3,8 +3,10 @@
 mod chart;
 mod commands;
 mod logging;
+mod mcp;
 mod options;
 mod output;
+mod unseen;
 mod upkeep;
 mod waiting;
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use hansard_archive::Filter;
+use hansard_config::expand_tilde;
 use hansard_harnesses::{Harness, named};
 use jiff::civil::{Date, DateTime};
 use jiff::{Span, Timestamp, ToSpan, ZonedDateTime};
@@ -53,13 +54,28 @@ pub fn source_names(sources: &[Source]) -> Vec<String> {
     sources.iter().map(|source| source.0.name().to_owned()).collect()
 }
 
+pub fn project_name(typed: &str) -> Result<String, &'static str> {
+    match typed.trim() {
+        "" => Err("give a name, a remote or a folder"),
+        typed => Ok(project_from(&std::env::current_dir().unwrap_or_default(), typed)),
+    }
+}
+
+/// A folder that starts with `.` or `~` as a full path, and anything else as it is.
+pub fn project_from(working_folder: &Path, typed: &str) -> String {
+    let path = Path::new(typed);
+    let full = expand_tilde(path).filter(|_| [".", "..", "~"].iter().any(|start| path.starts_with(start)));
+    let full = full.map(|path| hansard_archive::tidied(&working_folder.join(path)));
+    full.map_or(typed.to_owned(), |folder| folder.to_string_lossy().into_owned())
+}
+
 #[derive(clap::Args, Default)]
 pub struct FilterArgs {
     /// Only these sources, such as claude or codex-cli
     #[arg(long = "source", value_name = "SOURCE", value_parser = source, value_delimiter = ',')]
     sources: Vec<Source>,
-    /// Only this project: its name, its remote, or a folder such as .
-    #[arg(long)]
+    /// Only this project or portfolio: its name, its remote, or a folder such as .
+    #[arg(long, visible_alias = "repo", value_parser = project_name)]
     project: Option<String>,
     /// Only from this time on: 30d, 12h, 2026-12-31, today or all
     #[arg(long, value_name = "TIME", value_parser = since)]
@@ -71,13 +87,8 @@ pub struct FilterArgs {
 
 impl FilterArgs {
     pub fn filter(self) -> Filter {
-        let project = self.project.map(|project| {
-            let is_relative = Path::new(&project).starts_with(".") || Path::new(&project).starts_with("..");
-            let folder = is_relative.then(|| std::fs::canonicalize(&project).ok()).flatten();
-            folder.map_or(project, |folder| folder.to_string_lossy().into_owned())
-        });
         let (since, until) = (self.since.and_then(|bound| bound.0), self.until.and_then(|bound| bound.0));
-        Filter { sources: source_names(&self.sources), project, since, until }
+        Filter { sources: source_names(&self.sources), project: self.project, since, until }
     }
 }
 

@@ -99,6 +99,12 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
+/// "950", "12.3k", "4.1M".
+pub fn compact(count: u64) -> String {
+    let unit = [(1e9, 'B'), (1e6, 'M'), (1e3, 'k')].into_iter().find(|(size, _)| count as f64 >= *size);
+    unit.map_or(count.to_string(), |(size, letter)| format!("{:.1}{letter}", count as f64 / size))
+}
+
 /// Stands for a figure that the agent does not record.
 pub const UNKNOWN: &str = "unknown";
 

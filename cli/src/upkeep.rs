@@ -12,6 +12,7 @@ use crate::waiting::Waiter;
 pub fn keep_watcher_alive(command: &Command, paths: &Paths) {
     let thorough = match command {
         Command::Watcher(args) if args.is_status() => true,
+        Command::Mcp(args) if args.host => return,
         Command::Status(_) | Command::Doctor(_) => true,
         Command::Watcher(_) | Command::Init(_) | Command::Worker(_) | Command::Release | Command::Completions(_) => {
             return;
@@ -26,11 +27,11 @@ pub fn keep_watcher_alive(command: &Command, paths: &Paths) {
 }
 
 /// If `result` failed for want of a catalogue or index, has those remade from the originals and runs `again`.
-pub fn with_repairs(
+pub fn with_repairs<T>(
     paths: &Paths,
-    mut result: anyhow::Result<()>,
-    again: impl Fn() -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
+    mut result: anyhow::Result<T>,
+    again: impl Fn() -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
     // A worker replaces what is missing as it opens the archive. Damage further in takes a rebuild.
     for jobs in [&[Job::Index][..], &[Job::Rebuild { since: None }, Job::Index]] {
         match result.as_ref().err().and_then(|error| error.downcast_ref::<Error>()) {

@@ -80,7 +80,7 @@ impl Dialect {
             edits.open(block.id.str(), lines);
         }
         let call = Message::new(key, Kind::ToolCall, block.input.readable());
-        Message { tool: block.name.text(), call_id: block.id.text(), ..call }
+        Message { tool: block.name.text(), call_id: block.id.text(), ..call }.with_files(&block.input)
     }
 
     fn result<'a>(&self, block: Block<'a>, key: Key, edits: &mut OpenEdits) -> Message<'a> {

@@ -83,6 +83,11 @@ pub trait Harness: Sync {
         1
     }
 
+    /// Whether one record of usage can be the sum of several requests, so that it tells no prompt's size.
+    fn sums_requests(&self) -> bool {
+        false
+    }
+
     /// The names that the agent would make from a folder's path. They cannot be decoded, so known folders are tried.
     fn folder_aliases(&self, _folder: &str) -> Vec<String> {
         Vec::new()

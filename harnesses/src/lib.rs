@@ -14,6 +14,7 @@ mod copilot;
 mod cursor;
 mod devin;
 mod droid;
+mod edited_files;
 mod edits;
 mod gemini;
 mod goose;
@@ -46,7 +47,8 @@ pub use harness::{FileInfo, Harness, Layout, Parser, Resume, StateError, Writing
 pub use home::{Entry, Home, SourceFile};
 pub use memory::{MEMORY_SOURCE, Memory, MemoryFile, MemorySearch, Owner};
 pub use model::{
-    Fact, Figure, Key, Kind, LineCount, Message, Record, Relation, SessionName, Start, TitleRank, Tokens, Usage,
+    EditedFile, Fact, Figure, Key, Kind, LineCount, Message, Record, Relation, SessionName, Start, TitleRank, Tokens,
+    Usage,
 };
 pub use registry::{UnknownSource, all, every, named, reader_of};
 pub use salvage::{Damage, is_complete, messages_in, read_record, records_in};

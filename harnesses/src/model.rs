@@ -69,14 +69,16 @@ pub struct Message<'a> {
     pub images: u32,
     /// What a successful edit changed.
     pub lines: LineCount,
+    /// What a call is to edit. A result has them only where it is the better record.
+    pub files: Vec<EditedFile>,
     /// In a log of updates: takes the place of what the file said earlier under this key. Otherwise the first stands.
     pub revises: bool,
 }
 
 impl<'a> Message<'a> {
     pub fn new(key: Key, kind: Kind, text: impl Into<Cow<'a, str>>) -> Message<'a> {
-        let (text, lines) = (text.into(), LineCount::default());
-        Message { key, kind, text, tool: None, call_id: None, failed: false, images: 0, lines, revises: false }
+        let (text, lines, files) = (text.into(), LineCount::default(), Vec::new());
+        Message { key, kind, text, tool: None, call_id: None, failed: false, images: 0, lines, files, revises: false }
     }
 
     /// `None` for blank text, which is no message.
@@ -88,6 +90,14 @@ impl<'a> Message<'a> {
         let own = |text: Cow<'a, str>| Cow::Owned(text.into_owned());
         Message { text: own(self.text), tool: self.tool.map(own), call_id: self.call_id.map(own), ..self }
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EditedFile {
+    /// As the agent wrote it, so it can be relative to the session's folder.
+    pub path: String,
+    /// Where the edit tells them file by file.
+    pub lines: Option<LineCount>,
 }
 
 /// The numbers are stored in the catalogue and the index.
@@ -168,6 +178,10 @@ pub struct Tokens {
 }
 
 impl Tokens {
+    pub fn total(self) -> i64 {
+        self.input + self.cache_read + self.cache_write + self.output
+    }
+
     pub fn times(self, factor: i64) -> Tokens {
         let Tokens { input, cache_read, cache_write, cache_write_1h, output } = self;
         let [input, cache_read, cache_write, cache_write_1h, output] =

@@ -9,6 +9,7 @@ mod agenda;
 mod briefly;
 mod cloud;
 mod events;
+mod host;
 mod lock;
 mod report;
 mod service;

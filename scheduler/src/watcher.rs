@@ -11,6 +11,7 @@ use hansard_queue::{Doorbell, Job, Priority, Queue, State};
 use crate::absent::Absent;
 use crate::agenda::{Agenda, Coverage};
 use crate::events::{Change, Events};
+use crate::host::Host;
 use crate::lock::WatcherLock;
 use crate::signals::{self, Signal};
 use crate::ticks::Ticks;
@@ -52,6 +53,7 @@ struct Watcher {
     events: Events,
     absent: Absent,
     supervisor: Supervisor,
+    host: Option<Host>,
     upgrades: Upgrades,
     ticks: Ticks,
     /// In awake time.
@@ -88,6 +90,7 @@ pub fn watch(paths: &Paths, program: &Path, has_moved: bool) -> Result<Ended> {
         events: Events::new(move |change| drop(changes.send(Message::File(change)))),
         absent: Absent::default(),
         supervisor: Supervisor::new(program.clone()),
+        host: listen(paths, &program),
         upgrades: Upgrades::new(&program),
         ticks: Ticks::default(),
         next_tick: Duration::ZERO,
@@ -113,6 +116,12 @@ fn open_queue(paths: &Paths, sender: &Sender<Message>) -> Result<Queue> {
         (Doorbell::for_scheduler(queue.dir()).map_err(cannot("listen to the queue"))?, sender.clone());
     thread::spawn(move || while doorbell.wait().is_ok() && sender.send(Message::Tend).is_ok() {});
     Ok(queue)
+}
+
+fn listen(paths: &Paths, program: &Path) -> Option<Host> {
+    let host = Host::listen(paths.recall_socket(), program);
+    host.inspect_err(|error| tracing::warn!("there is no shared recall host, so each session answers alone: {error}"))
+        .ok()
 }
 
 /// For what is not worth ending the watcher over.
@@ -224,6 +233,9 @@ impl Watcher {
             self.timed("settings", Watcher::follow_settings)?;
             self.timed("scheduled tasks", Watcher::push_tasks)?;
             self.upgrades.look();
+            if self.host.take_if(|host| !host.is_reachable()).is_some() {
+                self.host = listen(&self.paths, &self.info.program);
+            }
             (self.next_cover, self.next_tend) = (Some(Duration::ZERO), Some(Duration::ZERO));
         }
         let is_time_to_look = is_due(self.next_look);

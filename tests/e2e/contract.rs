@@ -1,11 +1,11 @@
 //! What must hold for every source, in each form that it writes. `HANSARD_TEST_SOURCE` picks one source.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::{env, fs};
 
 use hansard_tests::samples::{self, CWD, Chat, SECRET, Sample, TOKENS};
-use hansard_tests::{Sandbox, Tokens};
+use hansard_tests::{Sandbox, Tokens, files_under};
 use serde::Deserialize;
 
 /// A row of `sessions list --json`, with the figures that can be unknown.
@@ -110,16 +110,28 @@ impl Trial {
     }
 }
 
-fn files_under(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    files.map(|entry| (entry.path().to_owned(), fs::read(entry.path()).unwrap())).collect()
-}
-
 #[test]
 fn every_local_source_has_a_sample() {
     let sources: Vec<serde_json::Value> = Sandbox::new().run(&["sources", "--json"]).json();
     let local = sources.iter().filter(|source| source["cloud"] == false).filter_map(|source| source["source"].as_str());
     assert_eq!(local.collect::<BTreeSet<_>>(), samples::all().iter().map(|sample| sample.source).collect());
+}
+
+#[test]
+fn an_edit_is_blamed_on_its_session_and_counted_for_its_tool() {
+    for_each_form(|trial| {
+        let (sandbox, records) = (&trial.sandbox, trial.sample.records);
+        trial.import(&Chat::new(1, 2));
+        let blames = ["notes.txt", "a.txt", "app.txt"]
+            .map(|file| sandbox.run(&["blame", file, "--json"]).json::<Vec<serde_json::Value>>())
+            .concat();
+        let found: Vec<_> =
+            blames.iter().map(|blame| (blame["edits"].as_u64(), blame["lines_added"].as_u64())).collect();
+        let expected = Vec::from_iter(records.tool_calls.then_some((Some(2), records.lines.then_some(4))));
+        assert_eq!(found, expected);
+        let stats: serde_json::Value = sandbox.run(&["stats", "--by", "tool", "--json"]).json();
+        assert!(stats["groups"].as_array().unwrap().iter().all(|tool| tool["name"] != "unknown"), "{stats}");
+    });
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use hansard_tests::records::Session;
-use hansard_tests::{Format, Sandbox, run, wait_until};
+use hansard_tests::{Format, Sandbox, files_under, run, wait_until};
 use serde_json::Value;
 
 fn watcher_program(sandbox: &Sandbox) -> Option<PathBuf> {
@@ -19,15 +19,6 @@ fn release(sandbox: &Sandbox, release: &str, more: &str) -> String {
         "#!/bin/sh\n[ \"$1\" = release ] && exec echo '{greeting} {release}'\n{more}\nexec '{}' \"$@\"\n",
         sandbox.binary().display()
     )
-}
-
-fn files_under(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
-    let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
-    paths.sort();
-    paths
-        .into_iter()
-        .flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![(path.clone(), fs::read(path).unwrap())] })
-        .collect()
 }
 
 #[test]

@@ -5,6 +5,7 @@
 
 pub mod binary;
 pub mod corpus;
+pub mod mcp;
 pub mod model;
 mod process;
 pub mod records;
@@ -16,6 +17,6 @@ mod wait;
 
 pub use process::{Background, Finished, run};
 pub use records::{Stats, Tokens, Totals};
-pub use sandbox::Sandbox;
+pub use sandbox::{Sandbox, files_under};
 pub use transcript::{Format, Opening, Transcript};
 pub use wait::{wait_for, wait_until};

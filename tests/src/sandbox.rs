@@ -1,5 +1,6 @@
 //! A scratch home in which programs see none of the developer's sessions, settings or keys.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -225,4 +226,10 @@ impl Drop for Sandbox {
             poll(|| self.watcher_pid().is_none().then_some(()));
         }
     }
+}
+
+/// Every file at any depth, with its contents.
+pub fn files_under(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    files.filter_map(|entry| Some((entry.path().to_owned(), fs::read(entry.path()).ok()?))).collect()
 }

@@ -12,6 +12,7 @@ mod priority;
 mod prune;
 mod rebuild;
 pub mod recall;
+mod umask;
 mod usage;
 mod verify;
 mod watchdog;
@@ -23,7 +24,6 @@ use std::time::Duration;
 
 use hansard_config::Paths;
 use hansard_queue::{Job, Lane, StopSignal, WorkerOptions, run_worker};
-use nix::sys::stat::{Mode, umask};
 
 pub use cloud::Spool;
 pub use import::selection;
@@ -83,7 +83,7 @@ impl Reached {
 pub fn run(paths: &Paths, lane: Lane, parent: Parent) -> Result<(), hansard_queue::Error> {
     // Before any thread starts, as on Linux each has a priority of its own.
     priority::lower();
-    umask(Mode::S_IRWXG | Mode::S_IRWXO);
+    umask::users();
     let stop = StopSignal::default();
     let orphaned = stop.clone();
     thread::spawn(move || {

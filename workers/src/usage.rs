@@ -15,13 +15,11 @@ use hansard_harnesses::Home;
 use hansard_harnesses::limits::{self, Conditions, Gap, Meter, Outcome};
 use hansard_queue::{Job, JobId, Notice, NoticeKind, Priority, Queue, SourceRoot};
 use jiff::Timestamp;
-use nix::sys::stat::Mode;
 
 use crate::{Error, Pulse, Reached, Workshop, import};
 
 const TURN: Duration = Duration::from_secs(2);
 const LOOK_EVERY: Duration = Duration::from_millis(5);
-const USUAL_UMASK: Mode = Mode::S_IWGRP.union(Mode::S_IWOTH);
 
 /// They outlast the turns of their jobs. Only one is unfinished at a time.
 static ROUNDS: Mutex<BTreeMap<JobId, JoinHandle<Result<(), Error>>>> = Mutex::new(BTreeMap::new());
@@ -67,7 +65,7 @@ fn round(homes: &[Home], paths: &Paths, queue: &Queue) -> Result<(), Error> {
 }
 
 fn look(home: &Home, meter: &dyn Meter, hold: &Hold, folder: &Path, paths: &Paths, now: Timestamp) -> Taken {
-    let conditions = Conditions { folder, umask: users_umask(), refused: hold.refused.as_deref() };
+    let conditions = Conditions { folder, umask: crate::umask::users(), refused: hold.refused.as_deref() };
     let outcome = match hold.gap(now) {
         Some(gap) => Outcome { account: None, credential: None, result: Err(gap) },
         None => limits::sample(meter, &home.dir, &conditions),
@@ -81,14 +79,6 @@ fn look(home: &Home, meter: &dyn Meter, hold: &Hold, folder: &Path, paths: &Path
         }
     }
     taken
-}
-
-/// The worker has tightened its own. Its parent still has the user's, which only Linux tells.
-fn users_umask() -> Mode {
-    let status = fs::read_to_string(format!("/proc/{}/status", nix::unistd::getppid())).unwrap_or_default();
-    let digits = status.lines().find_map(|line| line.strip_prefix("Umask:"));
-    let bits = digits.and_then(|digits| nix::libc::mode_t::from_str_radix(digits.trim(), 8).ok());
-    bits.map_or(USUAL_UMASK, Mode::from_bits_truncate)
 }
 
 fn notice(Warning { key, harness, account, window }: Warning) -> Notice {

@@ -14,7 +14,7 @@ pub fn add(db: &Connection, said_by: &VersionRow, alias: &str, folder: &str) -> 
     let sql = "INSERT INTO aliases VALUES (?1, ?2, ?3, ?4, ?5)
         ON CONFLICT DO UPDATE SET folder = ?3, file = ?4, version = ?5 WHERE ?5 >= version";
     db.run(sql, params![said_by.version.source, alias, folder, said_by.file, said_by.id])?;
-    folders::note(db, folder, None).map(drop)
+    folders::note(db, folder, None)
 }
 
 /// What each alias of a source stands for, as far as that is known.
@@ -28,7 +28,7 @@ pub fn of_source(db: &Connection, harness: &dyn Harness) -> Result<HashMap<Strin
     Ok(found)
 }
 
-/// Gives a folder to each session whose alias can now be explained. Returns those that git may know more of.
+/// Gives a folder to each session whose alias can now be explained. Returns those folders.
 pub fn resolve(db: &Connection) -> Result<Vec<String>> {
     let sql = "SELECT DISTINCT source, alias FROM sessions WHERE alias IS NOT NULL AND cwd IS NULL ORDER BY source";
     let waiting: Vec<(String, String)> = db.all(sql, [], |row| row.try_into())?;
@@ -37,9 +37,10 @@ pub fn resolve(db: &Connection) -> Result<Vec<String>> {
         let known = of_source(db, hansard_harnesses::named(&of_one[0].0)?)?;
         for (source, alias) in of_one {
             let Some(folder) = known.get(alias) else { continue };
-            let sql = "UPDATE sessions SET cwd = ?, cwd_by_alias = 1 WHERE source = ? AND alias = ? AND cwd IS NULL";
+            let sql = "UPDATE sessions SET cwd = ?, cwd_by_alias = 1, placed = 0 WHERE source = ? AND alias = ? AND cwd IS NULL";
             db.run(sql, [folder, source, alias])?;
-            new_folders.extend(folders::note(db, folder, None)?.then(|| folder.clone()));
+            folders::note(db, folder, None)?;
+            new_folders.push(folder.clone());
         }
     }
     Ok(new_folders)

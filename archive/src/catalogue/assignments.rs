@@ -32,7 +32,7 @@ pub fn settle(db: &Connection) -> Result<()> {
         let sql = "SELECT kind FROM messages WHERE session = ? AND owned AND kind != ? ORDER BY time, start LIMIT 1";
         if db.value(sql, [subagent, Kind::Title as i64])? != Some(Kind::Task as u8) {
             db.run(
-                "INSERT OR IGNORE INTO messages SELECT ?3, ?4, version, start, length, part, ?5, time, digest, 0, 0, 1, NULL, NULL
+                "INSERT OR IGNORE INTO messages SELECT ?3, ?4, version, start, length, part, ?5, time, digest, 0, 0, 1, NULL, NULL, 0, 0
                  FROM messages WHERE session = ?1 AND key = ?2",
                 [parent, call, subagent, Key(call).with("task").0, Kind::Task as i64],
             )?;

@@ -16,7 +16,7 @@ pub const BLOCK: u64 = 1 << 20;
 
 /// Selects what [`Located::read`] needs, from `messages m`.
 pub const LOCATED: &str = "SELECT m.key, m.kind, m.time, m.version, m.start, m.length, m.part, f.source, v.relative,
-    v.modified / 1000000, m.added, m.removed, m.session, v.file
+    v.modified / 1000000, m.added, m.removed, m.session, v.file, m.echo
     FROM messages m CROSS JOIN versions v ON v.id = m.version CROSS JOIN files f ON f.id = v.file";
 
 /// A message's row, with all it takes to decode its text.
@@ -31,6 +31,7 @@ pub struct Located {
     pub range: Range<u64>,
     pub added: u32,
     pub removed: u32,
+    pub is_echo: bool,
     session: SessionId,
     part: usize,
     source: String,
@@ -54,6 +55,7 @@ impl Located {
             removed: row.get(11)?,
             session: row.get(12)?,
             file: row.get(13)?,
+            is_echo: row.get(14)?,
         })
     }
 }

@@ -146,7 +146,7 @@ fn generation(member: &Member, members: &[Member]) -> usize {
 }
 
 fn give_up_copies(db: &Connection, session: SessionId, earlier: &[SessionId]) -> Result<()> {
-    let earlier = serde_json::to_string(earlier).expect("numbers are valid JSON");
+    let earlier = super::json_list(earlier);
     let [messages, requests] = ["messages", "requests"].map(|table| {
         let sql = format!(
             "UPDATE {table} SET owned = NOT owned WHERE session = ?1 AND owned = EXISTS (

@@ -6,8 +6,10 @@ use std::ops::Range;
 use hansard_harnesses::{Fact, Key, SessionName, Start, Tokens};
 use rusqlite::{Connection, params};
 
+use super::calls::{Calls, ToolUse};
 use super::family::{self, FamilyId, Rows};
 use super::messages::{self, MessageRow, Replaced};
+use super::periods::{Tariff, quarter_of};
 use super::ranks::{self, Standing};
 use super::tally::{self, Counted, TOKEN_COLUMNS, Tally, tokens_at};
 use super::versions::VersionRow;
@@ -24,6 +26,8 @@ pub struct RequestRow {
     pub time: Option<i64>,
     pub model: String,
     pub tokens: Tokens,
+    /// As in a [`Tariff`].
+    pub size: u8,
 }
 
 /// What one transaction has done to a session.
@@ -31,6 +35,7 @@ pub struct RequestRow {
 struct Touched {
     family: Option<FamilyId>,
     tally: Tally,
+    calls: Option<Calls>,
     opened_at: Option<i64>,
     written_at: Option<i64>,
     first_own_at: Option<i64>,
@@ -45,8 +50,8 @@ struct Touched {
 pub struct Ledger {
     sessions: HashMap<String, SessionId>,
     touched: BTreeMap<SessionId, Touched>,
-    models: HashMap<String, i64>,
-    /// The folders of new sessions, where git may know more than the catalogue.
+    names: HashMap<String, i64>,
+    /// The folders of new sessions.
     new_folders: BTreeSet<String>,
     has_new_places: bool,
 }
@@ -168,22 +173,37 @@ impl Ledger {
             "UPDATE sessions SET cwd = coalesce(iif(?2 < start_at OR cwd_by_alias, ?3, NULL), cwd, ?3),
                  cwd_by_alias = cwd_by_alias AND ?3 IS NULL,
                  branch = coalesce(iif(?2 < start_at, ?4, NULL), branch, ?4),
-                 remote = coalesce(iif(?2 < start_at, ?5, NULL), remote, ?5),
+                 remote = coalesce(iif(?2 < start_at, ?5, NULL), remote, ?5), placed = 0,
                  start_at = coalesce(min(start_at, ?2), start_at, ?2) WHERE id = ?1",
             params![session, time, start.cwd, start.branch, remote],
         )?;
         self.has_new_places |= start.cwd.is_some();
-        if let Some(cwd) = &start.cwd
-            && folders::note(db, cwd, remote.as_deref())?
-        {
+        if let Some(cwd) = &start.cwd {
+            folders::note(db, cwd, remote.as_deref())?;
             self.new_folders.insert(cwd.clone());
         }
         Ok(())
     }
 
+    /// Completes the row of a call or a result, before it is added.
+    pub fn add_tool_use(
+        &mut self,
+        db: &Connection,
+        session: SessionId,
+        row: &mut MessageRow,
+        used: &ToolUse,
+    ) -> Result<()> {
+        row.tool = used.name.as_deref().map_or(Ok(0), |name| self.name(db, name))?;
+        let calls = match &mut self.touch(session).calls {
+            Some(calls) => calls,
+            none => none.insert(Calls::load(db, session)?),
+        };
+        calls.note(db, session, row, used)
+    }
+
     /// Returns whether the message is new to the archive, and so belongs in the index.
     pub fn add_message(&mut self, db: &Connection, session: SessionId, row: &MessageRow) -> Result<bool> {
-        let MessageRow { key, place, kind, time, lines, .. } = *row;
+        let MessageRow { key, place, kind, time, lines, tool, .. } = *row;
         let owned = !self.is_copy(db, session, Rows::Messages, key)?;
         let touched = self.touch(session);
         touched.tally.listed |= kind.is_conversation();
@@ -199,6 +219,7 @@ impl Ledger {
                 time,
                 start: place.start,
                 lines,
+                tool,
                 opening: row.opening.as_deref(),
             });
             touched.first_own_at = earliest(touched.first_own_at, time);
@@ -208,7 +229,7 @@ impl Ledger {
     }
 
     pub fn add_request(&mut self, db: &Connection, session: SessionId, row: &RequestRow) -> Result<()> {
-        let model = self.model(db, &row.model)?;
+        let model = self.name(db, &row.model)?;
         let Tokens { input, cache_read, cache_write, cache_write_1h, output } = row.tokens;
         let write = |sql, owned| {
             db.run(
@@ -224,30 +245,35 @@ impl Ledger {
                     cache_write_1h,
                     output,
                     owned,
-                    row.version
+                    row.version,
+                    row.size
                 ],
             )
         };
         let mut owned = !self.is_copy(db, session, Rows::Requests, row.key)?;
         let touched = self.touch(session);
-        if write("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", owned)? == 1 {
+        if write("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", owned)? == 1 {
             touched.has_copies |= !owned;
         } else {
             let sql = format!(
-                "SELECT owned, model, {TOKEN_COLUMNS} FROM requests WHERE session = ? AND key = ? AND (output, version) < (?, ?)"
+                "SELECT time, model, size, owned, {TOKEN_COLUMNS} FROM requests WHERE session = ? AND key = ? AND (output, version) < (?, ?)"
             );
             let partial = db.first(&sql, [session, row.key.0, output, row.version], |row| {
-                Ok((row.get(0)?, row.get(1)?, tokens_at(row, 2)?))
+                Ok((Tariff::of_request(row)?, row.get(3)?, tokens_at(row, 4)?))
             })?;
-            let Some((was_owned, old_model, old_tokens)) = partial else { return Ok(()) };
+            let Some((old_tariff, was_owned, old_tokens)) = partial else { return Ok(()) };
             owned = was_owned;
-            write("REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", owned)?;
+            write("REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", owned)?;
             if owned {
-                touched.tally.add_request(old_model, old_tokens, -1);
+                touched.tally.periods.add_request(old_tariff, old_tokens, -1);
             }
         }
         if owned {
-            touched.tally.add_request(model, row.tokens, 1);
+            touched.tally.periods.add_request(
+                Tariff { quarter: quarter_of(row.time), model, size: row.size },
+                row.tokens,
+                1,
+            );
         }
         Ok(())
     }
@@ -257,15 +283,15 @@ impl Ledger {
         self.touch(session).family.map_or(Ok(false), |family| family::relative_has(db, family, session, rows, key))
     }
 
-    fn model(&mut self, db: &Connection, name: &str) -> Result<i64> {
-        if let Some(id) = self.models.get(name) {
+    fn name(&mut self, db: &Connection, name: &str) -> Result<i64> {
+        if let Some(id) = self.names.get(name) {
             return Ok(*id);
         }
-        let id = match db.value("SELECT id FROM models WHERE name = ?", [name])? {
+        let id = match db.value("SELECT id FROM names WHERE name = ?", [name])? {
             Some(id) => id,
-            None => db.run("INSERT INTO models (name) VALUES (?)", [name]).map(|_| db.last_insert_rowid())?,
+            None => db.run("INSERT INTO names (name) VALUES (?)", [name]).map(|_| db.last_insert_rowid())?,
         };
-        Ok(*self.models.entry(name.to_owned()).or_insert(id))
+        Ok(*self.names.entry(name.to_owned()).or_insert(id))
     }
 
     /// Writes the sums, and returns the backlog rows that cover the messages which were new.
@@ -290,6 +316,7 @@ impl Ledger {
                 )?;
             }
             touched.tally.save(db, session)?;
+            touched.calls.map_or(Ok(()), |calls| calls.save(db, session))?;
             // The backlog finds messages by their place, so it would miss those that have moved.
             let needs_indexing_again =
                 touched.replaced == Replaced::Text || touched.replaced == Replaced::Place && backlog::has(db, session)?;

@@ -24,6 +24,8 @@ pub enum Mark<'a> {
     ToCompare {
         path: &'a str,
     },
+    /// A hash of all that was known of folders and remotes when sessions were last given their projects.
+    Evidence,
     /// The last pack that an unfinished check of all packs has done.
     Verified,
     /// The version of the parser that made a source's rows.
@@ -38,6 +40,7 @@ impl Mark<'_> {
             Mark::FilesLeft => "files left".to_owned(),
             Mark::FilesRead => "files read".to_owned(),
             Mark::BytesRead => "bytes read".to_owned(),
+            Mark::Evidence => "evidence".to_owned(),
             Mark::Verified => "verified".to_owned(),
             Mark::FirstPass { source, home } => format!("first pass {source} {home}"),
             Mark::Store { path } => format!("store {path}"),

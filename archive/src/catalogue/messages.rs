@@ -6,8 +6,8 @@ use rusqlite::{Connection, Row, params};
 use super::{SessionId, Sql, VersionId};
 use crate::Result;
 
-const INSERT: &str = "INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-const REPLACE: &str = "REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+const INSERT: &str = "INSERT OR IGNORE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+const REPLACE: &str = "REPLACE INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
 /// Where a record is.
 #[derive(Clone, Copy)]
@@ -28,6 +28,9 @@ pub struct MessageRow {
     pub lines: LineCount,
     pub opening: Option<String>,
     pub revises: bool,
+    /// A row of `names`, or 0 for none.
+    pub tool: i64,
+    pub is_echo: bool,
 }
 
 /// What a second sighting of a message has changed.
@@ -119,7 +122,9 @@ fn write(
         lines.removed,
         owned,
         opening,
-        first_start
+        first_start,
+        row.tool,
+        row.is_echo
     ];
     Ok(db.run(sql, values)? == 1)
 }

@@ -3,6 +3,7 @@
 pub mod aliases;
 pub mod assignments;
 pub mod backlog;
+pub mod calls;
 pub mod contents;
 pub mod family;
 pub mod folders;
@@ -10,7 +11,9 @@ pub mod ledger;
 pub mod marks;
 pub mod messages;
 pub mod packs;
+pub mod periods;
 pub mod problems;
+pub mod projects;
 pub mod ranks;
 pub mod removal;
 pub mod reset;
@@ -28,7 +31,7 @@ use crate::{Error, Result};
 
 const SCHEMA: &str = include_str!("schema.sql");
 /// Raised when the schema, the index's fields, the tokenizer or the masking changes. Derived data is then remade.
-const DERIVED_VERSION: u32 = 2;
+const DERIVED_VERSION: u32 = 3;
 
 pub type SessionId = i64;
 pub type VersionId = i64;
@@ -120,6 +123,11 @@ impl Sql for Connection {
     fn all<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
         Ok(self.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
     }
+}
+
+/// A list as one value, which `json_each` takes apart again.
+pub fn json_list<T: serde::Serialize>(items: impl IntoIterator<Item = T>) -> String {
+    serde_json::to_string(&Vec::from_iter(items)).expect("names and numbers are valid JSON")
 }
 
 pub fn kind_at(row: &Row, column: usize) -> rusqlite::Result<Kind> {

@@ -1,12 +1,12 @@
 //! Which bytes of which version are in which pack.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rusqlite::{Connection, Row, params};
 
 use super::{Sql, VersionId, versions};
-use crate::originals::{Chunk, Extent, Hash, Manifest, Pack, Piece, VersionPart, list_packs, pack_path};
+use crate::originals::{Chunk, Extent, Hash, Manifest, Pack, Piece, VersionPart, list_packs};
 use crate::{Error, Result};
 
 /// Enters a pack from its manifest, in place of the packs that it replaces.
@@ -158,7 +158,7 @@ fn missing(at: u64) -> Error {
 pub fn with_chunks_unused_but_by(db: &Connection, versions: &[VersionId]) -> Result<Vec<String>> {
     let sql = "SELECT name FROM packs WHERE id IN (SELECT pack FROM chunks c WHERE NOT EXISTS (
         SELECT 1 FROM extents e WHERE e.hash = c.hash AND version NOT IN (SELECT value FROM json_each(?))))";
-    db.column(sql, [serde_json::to_string(versions).expect("numbers are valid JSON")])
+    db.column(sql, [super::json_list(versions)])
 }
 
 /// The packs below a size that have a chunk which only this version uses.
@@ -168,13 +168,8 @@ pub fn with_chunks_only_of(db: &Connection, version: VersionId, size: u64) -> Re
     db.column(sql, params![version, size])
 }
 
-/// The packs on disk that are not entered.
-pub fn unknown(db: &Connection, dir: &Path) -> Result<Vec<PathBuf>> {
+/// The names of the packs on disk that are not entered.
+pub fn unknown(db: &Connection, dir: &Path) -> Result<Vec<String>> {
     let known = names(db)?;
-    Ok(list_packs(dir)?
-        .0
-        .iter()
-        .filter(|name| known.binary_search(name).is_err())
-        .map(|name| pack_path(dir, name))
-        .collect())
+    Ok(list_packs(dir)?.0.into_iter().filter(|name| known.binary_search(name).is_err()).collect())
 }

@@ -3,15 +3,15 @@
 use hansard_harnesses::Relation;
 use rusqlite::Connection;
 
-use super::{FileId, SessionId, Sql, reset, tally};
+use super::{FileId, SessionId, Sql, calls, folders, json_list, projects, reset, tally};
 use crate::Result;
 
 /// Returns the folders that no session is left in, which are gone as well.
 pub fn sessions(db: &Connection, sessions: &[SessionId]) -> Result<Vec<String>> {
-    let mut folders = Vec::new();
+    let mut left = Vec::new();
     for session in sessions {
         let run = |sql: &str| db.run(sql, [session]).map(drop);
-        folders.extend(db.value::<String>("SELECT cwd FROM sessions WHERE id = ?", [session])?);
+        left.extend(db.value::<String>("SELECT cwd FROM sessions WHERE id = ?", [session])?);
         run("DELETE FROM titles_at WHERE key IN (SELECT key FROM messages WHERE session = ? AND owned)")?;
         run("DELETE FROM messages WHERE session = ?")?;
         run("DELETE FROM requests WHERE session = ?")?;
@@ -24,14 +24,27 @@ pub fn sessions(db: &Connection, sessions: &[SessionId]) -> Result<Vec<String>> 
         run(
             "UPDATE sessions SET family = (SELECT min(id) FROM sessions WHERE family = ?1 AND id != ?1) WHERE family = ?1",
         )?;
-        for table in ["session_files", "session_tokens", "titles_at", "unrecorded", "assignments", "backlog"] {
+        for table in [
+            "session_files",
+            "session_tokens",
+            "spending",
+            "activity",
+            "titles_at",
+            "unrecorded",
+            "assignments",
+            "backlog",
+        ] {
             run(&format!("DELETE FROM {table} WHERE session = ?"))?;
         }
+        calls::clear(db, *session)?;
         run("DELETE FROM sessions WHERE id = ?")?;
     }
     db.run("DELETE FROM landmarks WHERE session NOT IN (SELECT id FROM sessions)", [])?;
     let sql = "DELETE FROM folders WHERE path IN (SELECT value FROM json_each(?) EXCEPT SELECT cwd FROM sessions) RETURNING path";
-    db.column(sql, [serde_json::to_string(&folders).expect("strings are valid JSON")])
+    let gone = db.column(sql, [json_list(left)])?;
+    folders::drop_sightings(db, &gone)?;
+    projects::assign(db)?;
+    Ok(gone)
 }
 
 /// Has the sessions of a file parsed again, if its versions were replaced.

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use hansard_harnesses::Kind;
 use rusqlite::Connection;
 
-use super::{FileId, SessionId, Sql, assignments, backlog, tally, versions};
+use super::{FileId, SessionId, Sql, assignments, backlog, calls, tally, versions};
 use crate::Result;
 
 /// About how many bytes of files are out of the catalogue at once.
@@ -61,6 +61,7 @@ pub fn file(db: &Connection, file: FileId) -> Result<()> {
             "UPDATE sessions SET unsettled = family IS NOT NULL, start_at = NULL, cwd = NULL, rank = 0 WHERE id = ?",
             [session],
         )?;
+        calls::clear(db, session)?;
         assignments::reopen(db, session)?;
         db.run("DELETE FROM unrecorded WHERE session = ?", [session])?;
         tally::recount(db, session)?;

@@ -28,10 +28,15 @@ CREATE TABLE sessions (id INTEGER PRIMARY KEY, public_id TEXT UNIQUE, source TEX
     parent TEXT, relation INTEGER, copied_from TEXT, points_into TEXT,
     family INTEGER, diverged_at INTEGER, unsettled INTEGER DEFAULT 0,
     cwd TEXT, branch TEXT, remote TEXT, start_at INTEGER, alias TEXT, cwd_by_alias INTEGER, rank INTEGER DEFAULT 0,
+    project TEXT, placed INTEGER DEFAULT 1, prompted_at INTEGER,
     title TEXT, title_rank INTEGER DEFAULT 0, title_version INTEGER DEFAULT 0,
     opening TEXT, opening_time INTEGER, opening_start INTEGER, last_key INTEGER, last_start INTEGER);
 CREATE INDEX sessions_by_native_id ON sessions (native_id);
 CREATE INDEX sessions_by_time ON sessions (updated_at);
+CREATE INDEX sessions_by_project ON sessions (project, updated_at);
+CREATE INDEX sessions_by_remote ON sessions (remote) WHERE remote IS NOT NULL;
+CREATE INDEX unplaced_sessions ON sessions (id) WHERE NOT placed;
+CREATE INDEX subagents ON sessions (source) WHERE relation = 1 AND listed;
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 CREATE INDEX sessions_by_scope ON sessions (scope) WHERE scope != '';
 CREATE INDEX sessions_by_family ON sessions (family) WHERE family IS NOT NULL;
@@ -41,11 +46,18 @@ CREATE TABLE session_files (session INTEGER, file INTEGER, PRIMARY KEY (session,
 CREATE INDEX sessions_by_file ON session_files (file);
 CREATE TABLE messages (session INTEGER, key INTEGER, version INTEGER, start INTEGER, length INTEGER, part INTEGER,
     kind INTEGER, time INTEGER, digest INTEGER, added INTEGER, removed INTEGER, owned INTEGER, opening TEXT,
-    first_start INTEGER, PRIMARY KEY (session, key)) WITHOUT ROWID;
+    first_start INTEGER, tool INTEGER, echo INTEGER, PRIMARY KEY (session, key)) WITHOUT ROWID;
 CREATE TABLE requests (session INTEGER, key INTEGER, time INTEGER, model INTEGER,
     input INTEGER, cache_read INTEGER, cache_write INTEGER, cache_write_1h INTEGER, output INTEGER, owned INTEGER,
-    version INTEGER, PRIMARY KEY (session, key)) WITHOUT ROWID;
-CREATE TABLE models (id INTEGER PRIMARY KEY, name TEXT UNIQUE);
+    version INTEGER, size INTEGER, PRIMARY KEY (session, key)) WITHOUT ROWID;
+-- Of models and tools.
+CREATE TABLE names (id INTEGER PRIMARY KEY, name TEXT UNIQUE);
+CREATE TABLE last_calls (session INTEGER PRIMARY KEY, calls BLOB);
+CREATE TABLE edits (session INTEGER, key INTEGER, nth INTEGER, path TEXT, name INTEGER, added INTEGER, removed INTEGER,
+    confirmed INTEGER, PRIMARY KEY (session, key, nth)) WITHOUT ROWID;
+CREATE INDEX edits_by_name ON edits (name);
+CREATE TABLE receipts (number INTEGER, session INTEGER, key INTEGER, PRIMARY KEY (number, session)) WITHOUT ROWID;
+CREATE INDEX receipts_by_session ON receipts (session);
 CREATE TABLE landmarks (key INTEGER, own INTEGER, session INTEGER, PRIMARY KEY (key, own, session)) WITHOUT ROWID;
 CREATE TABLE titles_at (key INTEGER PRIMARY KEY, session INTEGER, title TEXT);
 CREATE INDEX titles_by_session ON titles_at (session);
@@ -55,8 +67,12 @@ CREATE TABLE aliases (source TEXT, alias TEXT, folder TEXT, file INTEGER, versio
     WITHOUT ROWID;
 CREATE TABLE assignments (session INTEGER, key INTEGER, subagent TEXT, settled INTEGER, PRIMARY KEY (settled, session, key))
     WITHOUT ROWID;
-CREATE TABLE folders (path TEXT PRIMARY KEY, root TEXT, remote TEXT, reported_remote TEXT, waiting INTEGER)
+CREATE TABLE folders (path TEXT PRIMARY KEY, root TEXT, remote TEXT, reported_remote TEXT, waiting INTEGER, stamp INTEGER)
     WITHOUT ROWID;
+CREATE TABLE project_names (name TEXT PRIMARY KEY, project TEXT) WITHOUT ROWID;
+-- This repeats the truth database.
+CREATE TABLE sightings (path TEXT, root TEXT, remote TEXT, top TEXT, born INTEGER, inode INTEGER, seen_at INTEGER);
+CREATE UNIQUE INDEX distinct_sightings ON sightings (path, born, root, coalesce(remote, ''));
 
 -- What is not archived. `forgotten` repeats the truth database. A file or session with no folder is left out as forgotten.
 CREATE TABLE forgotten (sort INTEGER, hash INTEGER, PRIMARY KEY (sort, hash)) WITHOUT ROWID;
@@ -66,9 +82,16 @@ CREATE TABLE left_out (hash INTEGER PRIMARY KEY, folder TEXT, remote TEXT);
 CREATE TABLE session_tokens (session INTEGER, model INTEGER, requests INTEGER,
     input INTEGER, cache_read INTEGER, cache_write INTEGER, cache_write_1h INTEGER, output INTEGER,
     PRIMARY KEY (session, model)) WITHOUT ROWID;
-CREATE TABLE source_tokens (source TEXT, model INTEGER, requests INTEGER,
+CREATE TABLE source_tokens (source TEXT, day INTEGER, model INTEGER, size INTEGER, requests INTEGER,
     input INTEGER, cache_read INTEGER, cache_write INTEGER, cache_write_1h INTEGER, output INTEGER,
-    PRIMARY KEY (source, model)) WITHOUT ROWID;
+    PRIMARY KEY (source, day, model, size)) WITHOUT ROWID;
+CREATE TABLE spending (session INTEGER, quarter INTEGER, model INTEGER, size INTEGER, requests INTEGER,
+    input INTEGER, cache_read INTEGER, cache_write INTEGER, cache_write_1h INTEGER, output INTEGER,
+    PRIMARY KEY (session, quarter, model, size)) WITHOUT ROWID;
+CREATE INDEX spending_by_time ON spending (quarter);
+CREATE TABLE activity (session INTEGER, quarter INTEGER, tool INTEGER, messages INTEGER, user_messages INTEGER,
+    tool_calls INTEGER, added INTEGER, removed INTEGER, PRIMARY KEY (session, quarter, tool)) WITHOUT ROWID;
+CREATE INDEX activity_by_time ON activity (quarter);
 CREATE TABLE source_totals (source TEXT PRIMARY KEY, sessions INTEGER, user_messages INTEGER, tool_calls INTEGER,
     added INTEGER, removed INTEGER) WITHOUT ROWID;
 

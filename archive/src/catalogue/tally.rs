@@ -1,10 +1,11 @@
 //! A session's figures, and the running sums over sessions.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
 use hansard_harnesses::{Key, Kind, LineCount, Tokens};
 use rusqlite::{Connection, Row, params};
 
+use super::periods::{Activity, Periods, Tariff};
 use super::{SessionId, Sql, kind_at};
 use crate::Result;
 
@@ -15,6 +16,7 @@ pub struct Counted<'a> {
     pub time: Option<i64>,
     pub start: u64,
     pub lines: LineCount,
+    pub tool: i64,
     /// How a prompt or task begins, for a session that has no title.
     pub opening: Option<&'a str>,
 }
@@ -24,18 +26,13 @@ pub struct Counted<'a> {
 pub struct Tally {
     /// A session is listed once its files hold a message, even if all of them are copies.
     pub listed: bool,
-    messages: i64,
-    user_messages: i64,
+    pub periods: Periods,
     replies: i64,
-    tool_calls: i64,
-    added: i64,
-    removed: i64,
+    prompted_at: Option<i64>,
     started_at: Option<i64>,
     /// These two are ordered by time and then by place in the file, as the oldest files have one time throughout.
     last: Option<(i64, u64, Key)>,
     opening: Option<(i64, u64, String)>,
-    /// Requests and tokens by model.
-    models: BTreeMap<i64, (i64, Tokens)>,
 }
 
 impl Tally {
@@ -43,12 +40,10 @@ impl Tally {
         if !message.kind.is_conversation() {
             return;
         }
-        self.messages += 1;
-        self.user_messages += i64::from(message.kind == Kind::Prompt);
+        self.periods.add_message(message);
         self.replies += i64::from(message.kind == Kind::Reply);
-        self.tool_calls += i64::from(message.kind == Kind::ToolCall);
-        self.added += i64::from(message.lines.added);
-        self.removed += i64::from(message.lines.removed);
+        self.prompted_at =
+            self.prompted_at.max(message.time.filter(|_| matches!(message.kind, Kind::Prompt | Kind::Task)));
         if let Some(time) = message.time {
             self.started_at = Some(self.started_at.map_or(time, |earliest| earliest.min(time)));
             self.last = self.last.max(Some((time, message.start, message.key)));
@@ -62,22 +57,47 @@ impl Tally {
         }
     }
 
-    /// `sign` is 1 to count a request and -1 to take one back.
-    pub fn add_request(&mut self, model: i64, tokens: Tokens, sign: i64) {
-        let (requests, sum) = self.models.entry(model).or_default();
-        *requests += sign;
-        *sum += tokens.times(sign);
+    /// Adds the rows that a session owns: all of them, or those from a span of milliseconds.
+    pub fn add_rows(&mut self, db: &Connection, session: SessionId, span: Option<&Range<i64>>) -> Result<()> {
+        let (start, end) = span.map(|span| (span.start, span.end)).unzip();
+        let own = "WHERE session = ?1 AND owned AND (?2 IS NULL OR time >= ?2 AND time < ?3)";
+        let sql = format!("SELECT key, kind, time, start, added, removed, tool, opening FROM messages {own}");
+        db.all(&sql, params![session, start, end], |row| {
+            let (key, kind, time, start) = (Key(row.get(0)?), kind_at(row, 1)?, row.get(2)?, row.get(3)?);
+            let (lines, tool) = (LineCount { added: row.get(4)?, removed: row.get(5)? }, row.get(6)?);
+            self.add_message(&Counted {
+                key,
+                kind,
+                time,
+                start,
+                lines,
+                tool,
+                opening: row.get_ref(7)?.as_str_or_null()?,
+            });
+            Ok(())
+        })?;
+        db.all(
+            &format!("SELECT time, model, size, {TOKEN_COLUMNS} FROM requests {own}"),
+            params![session, start, end],
+            |row| {
+                self.periods.add_request(Tariff::of_request(row)?, tokens_at(row, 3)?, 1);
+                Ok(())
+            },
+        )?;
+        Ok(())
     }
 
     pub fn save(&self, db: &Connection, session: SessionId) -> Result<()> {
         let newly_listed =
             self.listed && db.run("UPDATE sessions SET listed = 1 WHERE id = ? AND NOT listed", [session])? == 1;
-        let Tally { messages, user_messages, replies, tool_calls, added, removed, started_at, .. } = self;
+        let Activity { messages, user_messages, tool_calls, added, removed } = self.periods.total();
+        let Tally { replies, started_at, prompted_at, .. } = self;
         db.run(
             "UPDATE sessions SET messages = messages + ?2, user_messages = user_messages + ?3, replies = replies + ?4,
                  tool_calls = tool_calls + ?5, added = added + ?6, removed = removed + ?7,
-                 started_at = coalesce(min(started_at, ?8), started_at, ?8) WHERE id = ?1",
-            params![session, messages, user_messages, replies, tool_calls, added, removed, started_at],
+                 started_at = coalesce(min(started_at, ?8), started_at, ?8),
+                 prompted_at = coalesce(max(prompted_at, ?9), prompted_at, ?9) WHERE id = ?1",
+            params![session, messages, user_messages, replies, tool_calls, added, removed, started_at, prompted_at],
         )?;
         db.run(
             "INSERT INTO source_totals SELECT source, ?2, ?3, ?4, ?5, ?6 FROM sessions WHERE id = ?1
@@ -99,23 +119,8 @@ impl Tally {
                 params![session, time, start, text],
             )?;
         }
-        self.models
-            .iter()
-            .try_for_each(|(model, (requests, tokens))| save_tokens(db, session, *model, *requests, tokens))
+        self.periods.save(db, session)
     }
-}
-
-fn save_tokens(db: &Connection, session: SessionId, model: i64, requests: i64, tokens: &Tokens) -> Result<()> {
-    let Tokens { input, cache_read, cache_write, cache_write_1h, output } = tokens;
-    for (table, owner) in [("session_tokens", "id"), ("source_tokens", "source")] {
-        let sql = format!(
-            "INSERT INTO {table} SELECT {owner}, ?2, ?3, ?4, ?5, ?6, ?7, ?8 FROM sessions WHERE id = ?1
-             ON CONFLICT DO UPDATE SET requests = requests + ?3, input = input + ?4, cache_read = cache_read + ?5,
-                 cache_write = cache_write + ?6, cache_write_1h = cache_write_1h + ?7, output = output + ?8"
-        );
-        db.run(&sql, params![session, model, requests, input, cache_read, cache_write, cache_write_1h, output])?;
-    }
-    Ok(())
 }
 
 pub const TOKEN_COLUMNS: &str = "input, cache_read, cache_write, cache_write_1h, output";
@@ -132,46 +137,13 @@ pub fn tokens_at(row: &Row, first: usize) -> rusqlite::Result<Tokens> {
 
 /// Counts a session again from its rows, after they were changed rather than added to.
 pub fn recount(db: &Connection, session: SessionId) -> Result<()> {
-    let mut tally = Tally::default();
-    let sql = "SELECT -messages, -user_messages, -replies, -tool_calls, -added, -removed FROM sessions WHERE id = ?";
-    db.first(sql, [session], |row| {
-        (tally.messages, tally.user_messages, tally.replies, tally.tool_calls, tally.added, tally.removed) =
-            row.try_into()?;
-        Ok(())
-    })?;
-    db.all(
-        &format!("SELECT model, requests, {TOKEN_COLUMNS} FROM session_tokens WHERE session = ?"),
-        [session],
-        |row| {
-            tally.models.insert(row.get(0)?, (-row.get::<_, i64>(1)?, tokens_at(row, 2)?.times(-1)));
-            Ok(())
-        },
-    )?;
+    let replies = db.value("SELECT -replies FROM sessions WHERE id = ?", [session])?.unwrap_or(0);
+    let mut tally = Tally { periods: Periods::reversal(db, session)?, replies, ..Tally::default() };
     db.run(
-        "UPDATE sessions SET started_at = NULL, updated_at = coalesce(written_at, opened_at), last_key = NULL, opening = NULL WHERE id = ?",
+        "UPDATE sessions SET started_at = NULL, prompted_at = NULL, updated_at = coalesce(written_at, opened_at),
+             last_key = NULL, opening = NULL WHERE id = ?",
         [session],
     )?;
-
-    db.all(
-        "SELECT key, kind, time, start, added, removed, opening FROM messages WHERE session = ? AND owned",
-        [session],
-        |row| {
-            let (key, kind, time, start) = (Key(row.get(0)?), kind_at(row, 1)?, row.get(2)?, row.get(3)?);
-            let lines = LineCount { added: row.get(4)?, removed: row.get(5)? };
-            tally.add_message(&Counted {
-                key,
-                kind,
-                time,
-                start,
-                lines,
-                opening: row.get::<_, Option<String>>(6)?.as_deref(),
-            });
-            Ok(())
-        },
-    )?;
-    db.all(&format!("SELECT model, {TOKEN_COLUMNS} FROM requests WHERE session = ? AND owned"), [session], |row| {
-        tally.add_request(row.get(0)?, tokens_at(row, 1)?, 1);
-        Ok(())
-    })?;
+    tally.add_rows(db, session, None)?;
     tally.save(db, session)
 }

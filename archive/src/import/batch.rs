@@ -6,19 +6,21 @@ use std::collections::HashMap;
 use hansard_harnesses::{Fact, FileInfo, Key, Kind, Record, SessionName};
 
 use super::shared::Shared;
+use crate::catalogue::calls::ToolUse;
 use crate::catalogue::ledger::{RequestRow, one_line};
 use crate::catalogue::messages::{MessageRow, Place};
+use crate::catalogue::periods::size_of_prompt;
 use crate::catalogue::versions::VersionRow;
 use crate::catalogue::{SessionId, problems};
 use crate::index::Document;
-use crate::{Result, mask};
+use crate::{Result, echo, mask};
 
 #[derive(Default)]
 struct OfSession {
     opened_at: Option<i64>,
     facts: Vec<(Option<i64>, Fact)>,
     /// Each with its masked text.
-    messages: Vec<(MessageRow, String)>,
+    messages: Vec<(MessageRow, String, Option<ToolUse>)>,
     requests: Vec<RequestRow>,
 }
 
@@ -43,7 +45,8 @@ impl Batch {
         let batch = self.sessions.entry(session.filter(|name| Some(name) != own)).or_default();
         batch.opened_at = batch.opened_at.into_iter().chain(time).min();
         batch.facts.extend(facts.into_iter().map(|fact| (time, fact)));
-        for message in messages {
+        for mut message in messages {
+            let (is_echo, used) = (echo::is_echo(&message), ToolUse::of(&mut message));
             let digest = Key::of(message.text.trim()).0 as i16;
             let text = match mask(&message.text) {
                 Cow::Owned(masked) => masked,
@@ -68,8 +71,10 @@ impl Batch {
                 lines: message.lines,
                 opening,
                 revises: message.revises,
+                tool: 0,
+                is_echo,
             };
-            batch.messages.push((row, text));
+            batch.messages.push((row, text, used));
             *part += 1;
         }
         for usage in usage {
@@ -85,6 +90,7 @@ impl Batch {
                     time,
                     model: usage.model.into_owned(),
                     tokens: usage.tokens,
+                    size: size_of_prompt(usage.tokens),
                 });
             }
         }
@@ -111,7 +117,7 @@ impl Batch {
                 }
             }
             let Some(name) = name.as_ref().or(info.session.as_ref()) else { continue };
-            let has_messages = batch.messages.iter().any(|(message, _)| message.kind != Kind::Title);
+            let has_messages = batch.messages.iter().any(|(message, ..)| message.kind != Kind::Title);
             let session = ledger.session(
                 db,
                 &row.version.source,
@@ -127,13 +133,14 @@ impl Batch {
                 ledger.add_fact(db, session, (row.id, info.rank), *time, fact)?;
             }
             if !ledger.admits(db, session, info.rank, has_messages)? {
-                batch.messages.retain(|(message, _)| message.kind == Kind::Title);
+                batch.messages.retain(|(message, ..)| message.kind == Kind::Title);
                 batch.requests.clear();
             }
-            if batch.messages.iter().any(|(message, _)| message.kind != Kind::Title && message.time.is_none()) {
+            if batch.messages.iter().any(|(message, ..)| message.kind != Kind::Title && message.time.is_none()) {
                 ledger.written(session, row.version.fingerprint.modified_ms());
             }
-            for (message, text) in batch.messages.drain(..) {
+            for (mut message, text, used) in batch.messages.drain(..) {
+                used.map_or(Ok(()), |used| ledger.add_tool_use(db, session, &mut message, &used))?;
                 if ledger.add_message(db, session, &message)? {
                     let time = message.time.unwrap_or(row.version.fingerprint.modified_ms());
                     documents.push(Document {
@@ -141,10 +148,13 @@ impl Batch {
                         key: message.key,
                         kind: message.kind,
                         time,
-                        is_echo: false,
+                        is_echo: message.is_echo,
                         text,
                     });
                 }
+            }
+            if !batch.requests.is_empty() && hansard_harnesses::reader_of(&row.version.source)?.sums_requests() {
+                batch.requests.iter_mut().for_each(|request| request.size = 0);
             }
             batch.requests.iter().try_for_each(|request| ledger.add_request(db, session, request))?;
         }

@@ -66,7 +66,7 @@ fn index_stretch(
                         key: row.key,
                         kind: row.kind,
                         time,
-                        is_echo: false,
+                        is_echo: row.is_echo,
                         text,
                     });
                 }

@@ -1,6 +1,6 @@
 //! A session's messages, decoded from the originals.
 
-use hansard_harnesses::Kind;
+use hansard_harnesses::{Key, Kind};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -21,31 +21,64 @@ pub struct StoredMessage {
     pub images: u32,
     pub lines_added: u32,
     pub lines_removed: u32,
+    /// Whether it is a call to Hansard or its answer.
+    #[serde(skip)]
+    pub is_echo: bool,
+}
+
+/// A session's own messages in the order written, decoded as they are asked for.
+pub struct Messages<'a> {
+    archive: &'a Archive,
+    rows: Vec<Located>,
+    contents: Contents,
 }
 
 impl Archive {
-    /// The session's own messages in the order written, decoded as they are asked for. `reveal` leaves secrets in.
-    pub fn messages(&self, session: &Session, reveal: bool) -> Result<impl Iterator<Item = Result<StoredMessage>>> {
+    pub fn conversation(&self, session: &Session) -> Result<Messages<'_>> {
         let sql = format!(
             "{LOCATED} WHERE m.session = ? AND m.owned AND m.kind != ? ORDER BY f.name, v.number, coalesce(m.first_start, m.start), m.part"
         );
         let rows = in_order(self.db.all(&sql, [session.row, Kind::Title as i64], Located::read)?);
-        let mut contents = Contents::new(&self.folders.originals());
-        Ok(rows.into_iter().map(move |row| {
-            let message = or_gap(contents.message(&self.db, &row), &row)?;
-            Ok(StoredMessage {
-                role: Role::of(row.kind),
-                kind: row.kind,
-                time: timestamp(row.time),
-                text: if reveal { message.text.into_owned() } else { mask(&message.text).into_owned() },
-                tool: message.tool.map(String::from),
-                call_id: message.call_id.map(String::from),
-                failed: message.failed,
-                images: message.images,
-                lines_added: row.added,
-                lines_removed: row.removed,
-            })
-        }))
+        Ok(Messages { archive: self, rows, contents: Contents::new(&self.folders.originals()) })
+    }
+
+    /// All of [`Archive::conversation`].
+    pub fn messages(&self, session: &Session, reveal: bool) -> Result<impl Iterator<Item = Result<StoredMessage>>> {
+        let mut messages = self.conversation(session)?;
+        Ok((0..messages.len()).map(move |index| messages.get(index, reveal)))
+    }
+}
+
+impl Messages<'_> {
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    pub fn position(&self, key: Key) -> Option<usize> {
+        self.rows.iter().position(|row| row.key == key)
+    }
+
+    /// `reveal` leaves secrets in.
+    pub fn get(&mut self, index: usize, reveal: bool) -> Result<StoredMessage> {
+        let row = &self.rows[index];
+        let message = or_gap(self.contents.message(&self.archive.db, row), row)?;
+        Ok(StoredMessage {
+            role: Role::of(row.kind),
+            kind: row.kind,
+            time: timestamp(row.time),
+            text: if reveal { message.text.into_owned() } else { mask(&message.text).into_owned() },
+            tool: message.tool.map(String::from),
+            call_id: message.call_id.map(String::from),
+            failed: message.failed,
+            images: message.images,
+            lines_added: row.added,
+            lines_removed: row.removed,
+            is_echo: row.is_echo,
+        })
     }
 }
 

@@ -43,7 +43,7 @@ impl Archive {
         match self.db.first(sql, [session.0], |row| <(Option<String>, Option<String>)>::try_from(row))? {
             Some((None, _)) => Ok(true),
             Some((Some(folder), remote))
-                if rules.cover(&folder, &Repository { root: None, remote: remote.clone() }) =>
+                if rules.cover(&folder, &Repository { remote: remote.clone(), ..Repository::default() }) =>
             {
                 Ok(true)
             }
@@ -64,7 +64,10 @@ impl Archive {
     pub fn sessions_under(&self, rules: &Exclusions) -> Result<Vec<Session>> {
         let (mut judge, mut covered) = (Judge::new(rules, &self.db, &Unattended), Vec::new());
         for session in self.sessions(&Filter::default(), true, None)? {
-            if judge.excludes(session.cwd.as_deref().unwrap_or_default(), session.git_remote.as_deref())? {
+            let (folder, key) = (session.cwd.as_deref().unwrap_or_default(), session.project_key.clone());
+            // Its project also covers a worktree that git was never asked about, and a remote that was renamed since.
+            let is_in_project = key.is_some_and(|key| rules.cover(&key, &Repository::default()));
+            if is_in_project || judge.excludes(folder, session.git_remote.as_deref())? {
                 covered.push(session);
             }
         }

@@ -3,11 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use rusqlite::params_from_iter;
 use serde::Serialize;
 
 use super::restore::Chosen;
-use super::sessions::REMOTE;
 use super::{Archive, Filter, Restored, timestamp};
 use crate::catalogue::contents::Contents;
 use crate::catalogue::versions::{self, VersionRow};
@@ -55,8 +53,8 @@ impl Archive {
     /// By path, deleted ones too. The filter's sources are the agents that read them, and its times apply to the newest
     /// version.
     pub fn memories(&self, filter: &Filter) -> Result<Vec<Memory>> {
-        let (sql, values) = Filter { sources: Vec::new(), ..filter.clone() }.conditions();
-        let mut memories = self.select_memories(&sql, params_from_iter(values))?;
+        let conditions = self.conditions(&Filter { sources: Vec::new(), ..filter.clone() })?;
+        let mut memories = self.select_memories(&conditions.sql, conditions.params())?;
         memories.retain(|Memory { agents, newest: MemoryVersion { saved_at, .. }, .. }| {
             (filter.sources.is_empty() || agents.iter().any(|agent| filter.sources.contains(agent)))
                 && filter.since <= *saved_at
@@ -122,12 +120,15 @@ impl Archive {
 
     fn select_memories(&self, conditions: &str, params: impl rusqlite::Params) -> Result<Vec<Memory>> {
         let sql = format!(
-            "SELECT public_id, coalesce({REMOTE}, f.root, s.cwd), (SELECT id FROM versions WHERE file = m.id ORDER BY number DESC)
+            "SELECT public_id, s.project, s.cwd, (SELECT id FROM versions WHERE file = m.id ORDER BY number DESC)
              FROM files m CROSS JOIN session_files ON file = m.id CROSS JOIN sessions s ON s.id = session
              LEFT JOIN folders f ON f.path = s.cwd WHERE m.source = '{MEMORY}' {conditions} ORDER BY m.name"
         );
-        let mut memories = Vec::new();
-        for (id, project, newest) in self.db.all(&sql, params, |row| row.try_into())? {
+        let (grouping, mut memories) = (self.grouping()?, Vec::new());
+        for (id, key, cwd, newest) in
+            self.db.all(&sql, params, |row| <(_, Option<String>, Option<String>, _)>::try_from(row))?
+        {
+            let project = grouping.project(key.as_deref(), cwd.as_deref());
             let Some(row) = versions::find(&self.db, newest)? else { continue };
             let (path, newest) = (localised(&row.version.name, None), MemoryVersion::of(&row));
             let (agents, folder) = row.version.memory.map(|note| (note.agents, note.folder)).unwrap_or_default();

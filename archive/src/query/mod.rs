@@ -1,8 +1,12 @@
 //! The questions that every interface asks of the archive.
 
+mod blame;
+mod caller;
 mod conversation;
+mod filter;
 mod forgetting;
 mod memories;
+mod projects;
 mod ranking;
 mod restore;
 mod search;
@@ -11,19 +15,24 @@ mod stats;
 mod status;
 mod verify;
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::path::Path;
 
 use hansard_harnesses::{Harness, Home};
 use rusqlite::Connection;
 
-pub use conversation::StoredMessage;
+pub use blame::Blame;
+pub use caller::Claim;
+pub use conversation::{Messages, StoredMessage};
+pub use filter::Filter;
 pub use forgetting::Forgetting;
 pub use memories::{Memory, MemoryVersion};
+pub use projects::{Conversation, Overview, Portfolio, Project, Regroup, Section, Standing, Subject};
 pub use restore::{Restored, RestoredAs};
 pub use search::{Hit, Hits, MemoryHit, Role, Search};
-pub use sessions::{Filter, Session};
-pub use stats::{ModelTokens, SourceStats, Stats, Totals};
+pub use sessions::Session;
+pub use stats::{By, Group, ModelTokens, SourceStats, Stats, StatsQuery, Totals};
 pub use status::{Problem, Status};
 pub use verify::{DamagedFile, Verification};
 
@@ -39,24 +48,33 @@ pub struct Archive {
     folders: Folders,
     db: Connection,
     exists: bool,
+    /// The catalogue file's inode.
+    identity: Option<u64>,
+    grouping: RefCell<projects::KeptGrouping>,
 }
 
 impl Archive {
     /// An archive that does not exist yet opens as an empty one, and is not created.
     pub fn open(dir: &Path) -> Result<Archive> {
         let folders = Folders::checked(dir)?;
+        let (identity, grouping) = (folders.catalogue_identity(), RefCell::default());
         match catalogue::open_for_reading(&folders.catalogue()) {
             Err(Error::NoCatalogue) if list_packs(&folders.originals())?.0.is_empty() => {
-                Ok(Archive { folders, db: catalogue::empty()?, exists: false })
+                Ok(Archive { folders, db: catalogue::empty()?, exists: false, identity, grouping })
             }
             Err(error @ Error::Catalogue(_)) if error.needs_new_catalogue() => Err(Error::NoCatalogue),
-            opened => Ok(Archive { folders, db: opened?, exists: true }),
+            opened => Ok(Archive { folders, db: opened?, exists: true, identity, grouping }),
         }
     }
 
     /// False until the first import.
     pub fn exists(&self) -> bool {
         self.exists
+    }
+
+    /// False once the catalogue has been made, remade or deleted. A process that lives long must then open it again.
+    pub fn is_current(&self) -> bool {
+        self.exists && self.folders.catalogue_identity() == self.identity
     }
 
     /// What an import would do.

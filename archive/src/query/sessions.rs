@@ -1,20 +1,17 @@
 //! Lists and finds sessions.
 
-use std::collections::HashSet;
-
 use hansard_harnesses::{Figure, Relation, Tokens};
 use jiff::Timestamp;
-use rusqlite::types::Value;
-use rusqlite::{Row, params_from_iter};
+use rusqlite::Row;
 use serde::Serialize;
 
-use super::{Archive, timestamp};
+use super::filter::{FROM, REMOTE};
+use super::{Archive, Filter, timestamp};
 use crate::catalogue::tally::{TOKEN_COLUMNS, tokens_at};
 use crate::catalogue::{SessionId, Sql};
+use crate::projects::Grouping;
 use crate::{Error, Result};
 
-const FROM: &str = "FROM sessions s LEFT JOIN folders f ON f.path = s.cwd";
-pub(super) const REMOTE: &str = "coalesce(s.remote, f.remote, f.reported_remote)";
 /// The bits of the figures that session `s` does not tell.
 pub(super) const UNRECORDED: &str =
     "(SELECT coalesce(sum(DISTINCT figure), 0) FROM unrecorded u WHERE u.session = s.id AND u.rank IN (0, s.rank))";
@@ -31,8 +28,11 @@ pub struct Session {
     pub parent: Option<String>,
     pub relation: Option<Relation>,
     pub cwd: Option<String>,
-    /// The remote, else the repository's main checkout, else the folder.
+    /// Its name: the one that the user gave, else its key.
     pub project: Option<String>,
+    /// The remote, else the repository's main checkout, else the folder.
+    #[serde(skip)]
+    pub project_key: Option<String>,
     pub git_remote: Option<String>,
     pub git_branch: Option<String>,
     pub title: Option<String>,
@@ -48,63 +48,24 @@ pub struct Session {
     pub tokens: Option<Tokens>,
 }
 
-/// Narrows a listing or a search. What is not set does not narrow it.
-#[derive(Clone, Debug, Default)]
-pub struct Filter {
-    pub sources: Vec<String>,
-    /// A project in full or by its last parts, or a folder that sessions ran in or under.
-    pub project: Option<String>,
-    pub since: Option<Timestamp>,
-    pub until: Option<Timestamp>,
-}
-
-impl Filter {
-    /// Conditions on the source and project, with the values for their placeholders.
-    pub(super) fn conditions(&self) -> (String, Vec<Value>) {
-        let (mut sql, mut values) = (String::new(), Vec::new());
-        if let Some(project) = &self.project {
-            let wanted = if project.contains(':') {
-                crate::git::remote_name(project)
-            } else {
-                project.trim_end_matches('/').to_owned()
-            };
-            let ends_with = |name: &str| format!("substr('/' || {name}, -length(?1) - 1) = '/' || ?1 COLLATE NOCASE");
-            let is_under = "substr(s.cwd || '/', 1, length(?1) + 1) = ?1 || '/'";
-            sql += &format!(
-                " AND ({} OR {} OR {is_under} OR f.root = ?1)",
-                ends_with(REMOTE),
-                ends_with("coalesce(f.root, s.cwd)")
-            );
-            values.push(wanted.into());
-        }
-        if !self.sources.is_empty() {
-            sql += &format!(" AND s.source IN ({})", vec!["?"; self.sources.len()].join(", "));
-            values.extend(self.sources.iter().cloned().map(Value::from));
-        }
-        (sql, values)
-    }
-}
-
 impl Archive {
     /// The sessions that were active within the filter's times, most recent first.
     pub fn sessions(&self, filter: &Filter, with_subagents: bool, limit: Option<usize>) -> Result<Vec<Session>> {
-        let (mut sql, mut values) = filter.conditions();
-        for (time, condition) in [
-            (filter.since, " AND s.updated_at >= ?"),
-            (filter.until, " AND coalesce(s.started_at, s.opened_at, s.written_at) <= ?"),
-        ] {
-            if let Some(time) = time {
-                sql += condition;
-                values.push(time.as_millisecond().into());
+        let mut conditions = self.conditions(filter)?;
+        for (time, test) in
+            [(filter.since, "s.updated_at >="), (filter.until, "coalesce(s.started_at, s.opened_at, s.written_at) <=")]
+        {
+            if let Some(time) = time.map(|time| conditions.bind(time.as_millisecond())) {
+                conditions.add(&format!("{test} {time}"));
             }
         }
         if !with_subagents {
-            sql += &format!(" AND s.relation IS NOT {}", Relation::Subagent as u8);
+            conditions.add(&format!("s.relation IS NOT {}", Relation::Subagent as u8));
         }
-        values.push(limit.map_or(-1, |limit| limit as i64).into());
+        let limit = conditions.bind(limit.map_or(-1, |limit| limit as i64));
         self.select_sessions(
-            &format!("{sql} ORDER BY s.updated_at DESC, s.public_id LIMIT ?"),
-            params_from_iter(values),
+            &format!("{} ORDER BY s.updated_at DESC, s.public_id LIMIT {limit}", conditions.sql),
+            conditions.params(),
         )
     }
 
@@ -147,30 +108,17 @@ impl Archive {
         Ok(self.select_sessions("AND s.id = ?", [row])?.pop())
     }
 
-    /// The sessions and memories of the filter's sources and project, or `None` if it names neither.
-    pub(super) fn rows_matching(&self, filter: &Filter) -> Result<Option<HashSet<SessionId>>> {
-        let (sql, values) = filter.conditions();
-        if values.is_empty() {
-            return Ok(None);
-        }
-        Ok(Some(
-            self.db
-                .column(&format!("SELECT s.id {FROM} WHERE 1 {sql}"), params_from_iter(values))?
-                .into_iter()
-                .collect(),
-        ))
-    }
-
     fn select_sessions(&self, rest: &str, params: impl rusqlite::Params) -> Result<Vec<Session>> {
         let sql = format!(
-            "SELECT s.id, public_id, source, native_id, coalesce(parent, copied_from), relation, cwd, f.root, {REMOTE}, branch,
+            "SELECT s.id, public_id, source, native_id, coalesce(parent, copied_from), relation, cwd, s.project, {REMOTE}, branch,
                  coalesce(title, (SELECT title FROM titles_at WHERE key = last_key),
                      (SELECT max(t.title) FROM titles_at t CROSS JOIN messages m USING (session, key) WHERE t.session = s.id), opening),
                  coalesce(started_at, opened_at, written_at), updated_at, messages, user_messages, tool_calls, added, removed, replies,
                  {UNRECORDED}
              {FROM} WHERE s.listed {rest}"
         );
-        let mut sessions = self.db.all(&sql, params, |row| Ok((read(row)?, row.get::<_, u8>(19)?)))?;
+        let grouping = self.grouping()?;
+        let mut sessions = self.db.all(&sql, params, |row| Ok((read(row, &grouping)?, row.get::<_, u8>(19)?)))?;
         let sql = format!("SELECT {TOKEN_COLUMNS} FROM session_tokens WHERE session = ? AND requests > 0");
         for (session, _) in sessions.iter_mut().filter(|(_, unrecorded)| unrecorded & Figure::Tokens as u8 == 0) {
             for tokens in self.db.all(&sql, [session.row], |row| tokens_at(row, 0))? {
@@ -181,9 +129,9 @@ impl Archive {
     }
 }
 
-fn read(row: &Row) -> rusqlite::Result<Session> {
-    let (parent, cwd, git_remote): (Option<String>, Option<String>, Option<String>) =
-        (row.get(4)?, row.get(6)?, row.get(8)?);
+fn read(row: &Row, grouping: &Grouping) -> rusqlite::Result<Session> {
+    let (parent, cwd, project_key): (Option<String>, Option<String>, Option<String>) =
+        (row.get(4)?, row.get(6)?, row.get(7)?);
     let is_subagent = row.get::<_, Option<u8>>(5)? == Some(Relation::Subagent as u8);
     let (tool_calls, replies): (u64, u64) = (row.get(15)?, row.get(18)?);
     let unrecorded: u8 = row.get(19)?;
@@ -195,9 +143,10 @@ fn read(row: &Row) -> rusqlite::Result<Session> {
         native_id: row.get(3)?,
         relation: parent.as_ref().map(|_| if is_subagent { Relation::Subagent } else { Relation::Fork }),
         parent,
-        project: git_remote.clone().or(row.get(7)?).or_else(|| cwd.clone()),
+        project: grouping.project(project_key.as_deref(), cwd.as_deref()),
+        project_key,
         cwd,
-        git_remote,
+        git_remote: row.get(8)?,
         git_branch: row.get(9)?,
         title: row.get(10)?,
         started_at: timestamp(row.get(11)?),

@@ -10,7 +10,7 @@ use crate::catalogue::marks::Mark;
 use crate::catalogue::problems::DAMAGE;
 use crate::catalogue::{Sql, folders, packs};
 use crate::folders::localised;
-use crate::originals::{HISTORY, list_packs, pack_path, read_manifest};
+use crate::originals::{HISTORY, pack_path, read_manifest};
 use crate::{Failure, Result};
 
 #[derive(Debug, Serialize)]
@@ -45,8 +45,8 @@ pub struct Problem {
 impl Archive {
     pub fn status(&self) -> Result<Status> {
         let count = |sql| self.db.value(sql, []).map(Option::unwrap_or_default);
-        let (dir, known) = (self.folders.originals(), packs::names(&self.db)?);
-        let unknown = list_packs(&dir)?.0.into_iter().filter(|name| known.binary_search(name).is_err());
+        let dir = self.folders.originals();
+        let unknown = packs::unknown(&self.db, &dir)?.into_iter();
         let unreadable = unknown.filter(|name| read_manifest(&dir, name).is_err()).map(|name| pack_path(&dir, &name));
         Ok(Status {
             unreadable_packs: unreadable.filter(|path| path.exists()).collect(),

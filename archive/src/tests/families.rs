@@ -100,7 +100,7 @@ fn assert_true_figures(scratch: &Scratch, family: &[Member]) {
         assert_eq!(scratch.find(&member.word), [member.id.as_str()]);
     }
     let outputs: u64 = family.iter().map(|member| member.truth.tokens.output).sum();
-    assert_eq!(scratch.archive().stats(&[]).unwrap().totals.tokens.unwrap().output as u64, outputs);
+    assert_eq!(scratch.archive().totals().unwrap().totals.tokens.unwrap().output as u64, outputs);
 }
 
 proptest! {

@@ -19,8 +19,8 @@ use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
 
 use crate::{
-    Archive, Control, Filter, Options, Outcome, RestoredAs, Search, Selection, Session, Start, Stats, StoredMessage,
-    Unattended, Writer,
+    Archive, By, Control, Filter, Options, Outcome, RestoredAs, Search, Selection, Session, Start, Stats, StatsQuery,
+    StoredMessage, Unattended, Writer,
 };
 
 const AFRESH: Start = Start { afresh: true, must_not_migrate: false };
@@ -39,6 +39,7 @@ struct Scratch {
 struct Contents {
     sessions: Vec<(Session, Vec<StoredMessage>)>,
     stats: Stats,
+    breakdowns: [Stats; 3],
 }
 
 /// Asks to yield at every `self.0`th chance.
@@ -128,7 +129,11 @@ impl Scratch {
         };
         let sessions =
             archive.sessions(&Filter::default(), true, None).unwrap().into_iter().map(with_messages).collect();
-        Contents { sessions, stats: archive.stats(&[]).unwrap() }
+        let prices = hansard_config::prices::Prices::default();
+        let query =
+            |by| StatsQuery { filter: Filter::default(), by: Some(by), zone: jiff::tz::TimeZone::UTC, prices: &prices };
+        let breakdowns = [By::Day, By::Project, By::Tool].map(|by| archive.stats(&query(by)).unwrap());
+        Contents { sessions, stats: archive.totals().unwrap(), breakdowns }
     }
 
     fn session(&self, id: &str) -> Session {

@@ -77,7 +77,7 @@ fn a_stale_copy_counts_once_and_is_not_what_a_restore_gives() {
     turn(&mut transcript, "three");
     transcript.save();
     scratch.import();
-    assert_eq!(scratch.contents().stats.totals.user_messages, 3);
+    assert_eq!(scratch.contents().stats.totals.user_messages, Some(3));
     assert_eq!(scratch.restored(transcript.id(), None), fs::read(transcript.path()).unwrap());
 }
 

@@ -26,7 +26,7 @@ pub use write::Taken;
 use crate::Result;
 use crate::records::{Layout, Records};
 
-const LAYOUT: Layout = Layout { file: "usage.db", migrations: &[include_str!("schema.sql")] };
+pub(crate) const LAYOUT: Layout = Layout { file: "usage.db", migrations: &[include_str!("schema.sql")] };
 /// What [`sample_at`] reads.
 const SAMPLES: &str = "SELECT s.time, s.source, a.id, a.name, s.plan, s.gap, s.windows, s.activity
     FROM samples s LEFT JOIN accounts a ON a.id = s.account";

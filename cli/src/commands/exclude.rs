@@ -47,6 +47,13 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         }
         Command::Add { what } => {
             let rule = rule(&what)?;
+            let parts = rules_for(&Archive::open(&paths.archive_dir())?, &rule)?;
+            // An import does not know the user's names, so such a rule would keep nothing out.
+            ensure!(
+                parts == [rule.clone()],
+                "{rule} is a name that you gave; exclude what it is made of: {}",
+                parts.join(", ")
+            );
             rules.retain(|known| *known != rule);
             rules.push(rule.clone());
             save(paths, rules)?;
@@ -82,6 +89,18 @@ pub fn rule(typed: &str) -> anyhow::Result<String> {
         false => path,
     };
     Ok(path.to_string_lossy().into_owned())
+}
+
+/// The exclusions that cover a project: itself, or the parts of one that the user has named.
+pub fn rules_for(archive: &Archive, project: &str) -> anyhow::Result<Vec<String>> {
+    let Some(named) = archive.named_by_user(project)? else { return Ok(vec![project.to_owned()]) };
+    let parts: Vec<_> = archive
+        .projects(Some(&named))?
+        .into_iter()
+        .flat_map(|project| [project.parts, project.rules].concat())
+        .collect();
+    let is_its_own_name = matches!(&parts[..], [only] if format!("/{only}").to_lowercase().ends_with(&format!("/{}", project.to_lowercase())));
+    Ok(if is_its_own_name { vec![project.to_owned()] } else { parts })
 }
 
 fn tell_of_earlier(rule: &str, paths: &Paths) -> anyhow::Result<()> {

@@ -9,6 +9,7 @@ use anyhow::Context;
 use hansard_archive::{Archive, ModelTokens, Session};
 use hansard_config::Paths;
 use hansard_harnesses::Kind;
+use hansard_harnesses::Tokens;
 use serde::Serialize;
 
 use super::show::{details, heading};
@@ -67,12 +68,23 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
 struct About<'a> {
     #[serde(flatten)]
     session: &'a Session,
-    models: Vec<ModelTokens>,
+    models: Vec<Used>,
+}
+
+#[derive(Serialize)]
+struct Used {
+    model: Option<String>,
+    requests: u64,
+    tokens: Tokens,
 }
 
 /// Writes a message at a time, as a conversation can be larger than memory.
 pub fn write_json(archive: &Archive, session: &Session, reveal: bool, out: &mut dyn Write) -> anyhow::Result<()> {
-    let about = serde_json::to_string(&About { session, models: archive.tokens_by_model(session)? })?;
+    let models = archive
+        .tokens_by_model(session)?
+        .into_iter()
+        .map(|ModelTokens { model, requests, tokens, .. }| Used { model, requests, tokens });
+    let about = serde_json::to_string(&About { session, models: models.collect() })?;
     write!(out, "{{\"session\": {about},\n\"messages\": [")?;
     for (index, message) in archive.messages(session, reveal)?.enumerate() {
         out.write_all(if index == 0 { b"\n" } else { b",\n" })?;

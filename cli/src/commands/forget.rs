@@ -47,6 +47,7 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         None => by_id(&archive, &args.ids)?,
     };
     let forgetting = archive.forgetting(&sessions)?;
+    let rules = project.as_deref().map(|project| exclude::rules_for(&archive, project)).transpose()?;
     drop(archive);
 
     let counts = [(forgetting.sessions.len(), "session"), (memories.len(), "memory file")];
@@ -75,12 +76,11 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let job = Job::Forget(Forget { ids: ids.collect(), project: project.clone() });
     Waiter::new(paths)?.run(&job, "Forgetting")?;
     writeln!(stdout(), "Forgot {what}. The agents' own files are untouched, and will not be imported again.")?;
-    if let Some(project) = project {
-        writeln!(
-            stdout(),
-            "New sessions there are still archived. To stop that, run: hansard exclude add {}",
-            plain(&quoted(Path::new(&project)))
-        )?;
+    if let Some(rules) = rules {
+        writeln!(stdout(), "New sessions there are still archived. To stop that, run:")?;
+        rules
+            .iter()
+            .try_for_each(|rule| writeln!(stdout(), "  hansard exclude add {}", plain(&quoted(Path::new(rule)))))?;
     }
     Ok(())
 }
@@ -100,11 +100,15 @@ fn by_id(archive: &Archive, ids: &[String]) -> anyhow::Result<Chosen> {
 }
 
 fn of_project(archive: &Archive, name: &str) -> anyhow::Result<Chosen> {
+    if let Some(named) = archive.named_by_user(name)? {
+        let filter = named.single()?.filter();
+        return Ok(Chosen { sessions: archive.sessions(&filter, true, None)?, memories: archive.memories(&filter)? });
+    }
     let rule = Exclusions::new(&[name.to_owned()]);
     let (sessions, memories) = (archive.sessions_under(&rule)?, archive.memories_under(&rule)?);
     let projects = sessions.iter().map(|session| &session.project).chain(memories.iter().map(|memory| &memory.project));
     match Vec::from_iter(projects.flatten().collect::<BTreeSet<_>>()).as_slice() {
-        [] => bail!("nothing is archived of a project {name:?}; `hansard sessions list` shows the projects"),
+        [] => bail!("nothing is archived of a project {name:?}; `hansard projects list` shows them"),
         [one, other, ..] if !name.starts_with('/') => {
             bail!("{name:?} could mean several projects, such as {one} and {other}; give one in full")
         }

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod blame;
 mod cloud;
 mod completions;
 mod config;
@@ -10,9 +11,11 @@ mod forget;
 mod import;
 mod init;
 mod jobs;
+mod mcp;
 mod memory;
 mod notify;
 mod prices;
+mod projects;
 mod rebuild;
 mod recall;
 mod restore;
@@ -33,7 +36,9 @@ use std::io::Write;
 use hansard_config::Paths;
 use hansard_scheduler::{RELEASE, RELEASE_GREETING};
 
-pub use search::with_dashed_words;
+pub use blame::blame_path;
+pub use search::{is_import_held_up, with_dashed_words};
+pub use show::heading;
 
 // Building every command's options would be a fifth of the time of a search.
 #[derive(clap::Subcommand)]
@@ -47,11 +52,15 @@ pub enum Command {
     Search(search::Args),
     /// List archived sessions
     Sessions(sessions::Args),
+    /// List, name and group projects, and see what each needs
+    Projects(projects::Args),
     /// Print a conversation
     Show(show::Args),
     /// Write a conversation as Markdown or JSON
     Export(export::Args),
-    /// Show totals of sessions, messages, lines and tokens
+    /// Find the sessions that edited a file
+    Blame(blame::Args),
+    /// Show conversations, messages, lines, tokens and cost, in total or broken down
     Stats(stats::Args),
     /// Show the prices behind estimated costs
     Prices(prices::Args),
@@ -71,6 +80,8 @@ pub enum Command {
     Memory(memory::Args),
     /// Let agents search the archive, by adding Hansard to their MCP servers
     Recall(recall::Args),
+    /// Serve recall to an agent, over MCP on standard input and output
+    Mcp(mcp::Args),
     /// Keep folders or projects out of the archive
     Exclude(exclude::Args),
     /// Remove sessions, memories or a project from the archive for good
@@ -118,6 +129,9 @@ impl Command {
             Command::Prices(args) => prices::run(args, paths),
             Command::Recall(args) => recall::run(args, paths),
             Command::Notify(args) => notify::run(args, paths),
+            Command::Projects(args) => projects::run(args, paths),
+            Command::Blame(args) => blame::run(args, paths),
+            Command::Mcp(args) => mcp::run(args, paths),
             Command::Import(args) => import::run(args, paths),
             Command::Cloud(args) => cloud::run(args, paths),
             Command::Restore(args) => restore::run(args, paths),

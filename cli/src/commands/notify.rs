@@ -1,6 +1,6 @@
 //! `hansard notify`
 
-use std::io::{BufRead, IsTerminal, Read, Write, stderr, stdin, stdout};
+use std::io::{IsTerminal, Read, Write, stdin, stdout};
 
 use anyhow::ensure;
 use hansard_config::{Paths, Settings, Webhook};
@@ -9,6 +9,7 @@ use hansard_workers::notify::{Destination, is_wanted, test_notice, webhook_at};
 use serde::Serialize;
 
 use crate::output::{local_time, print_json, table};
+use crate::unseen::ask_unseen;
 use crate::waiting::Waiter;
 
 const MOST_DELIVERIES: u32 = 20;
@@ -154,14 +155,12 @@ fn test(paths: &Paths) -> anyhow::Result<()> {
 }
 
 fn set_webhook(paths: &Paths) -> anyhow::Result<()> {
-    let (mut input, mut bytes) = (stdin().lock().take(MOST_URL_BYTES), Vec::new());
-    if stdin().is_terminal() {
-        write!(stderr(), "Paste the webhook's URL: ")?;
-        input.read_until(b'\n', &mut bytes)?;
-    } else {
-        input.read_to_end(&mut bytes)?;
-    }
-    ensure!(input.limit() > 0, "that is too long for a URL");
+    let mut bytes = Vec::new();
+    let length = match stdin().is_terminal() {
+        true => ask_unseen("Paste the webhook's URL: ", &mut bytes)?,
+        false => stdin().take(MOST_URL_BYTES).read_to_end(&mut bytes)?,
+    };
+    ensure!((length as u64) < MOST_URL_BYTES, "that is too long for a URL");
     webhook_at(&String::from_utf8_lossy(&bytes))?.save(paths)?;
     Ok(writeln!(stdout(), "The webhook is set. To try it, run: hansard notify test")?)
 }

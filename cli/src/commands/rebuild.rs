@@ -38,7 +38,7 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
             );
         }
     }
-    let sessions = archive.stats(&[])?.totals.sessions;
+    let sessions = archive.totals()?.totals.sessions;
     writeln!(stdout(), "Rebuilt. The archive has {}.", counted(sessions, "session"))?;
     if settings.search_paused {
         writeln!(

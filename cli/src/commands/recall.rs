@@ -9,6 +9,7 @@ use hansard_workers::recall::{Outcome, Report, Setup, State};
 use serde::Serialize;
 
 use crate::Partial;
+use crate::mcp::host;
 use crate::output::{note, print_json, stdout, table};
 
 #[derive(clap::Args)]
@@ -49,6 +50,7 @@ struct Change {
 #[derive(Serialize)]
 struct Status {
     agents: Vec<Report<State>>,
+    host: host::Status,
 }
 
 #[derive(Serialize)]
@@ -64,7 +66,7 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let homes = homes_of(&agents, &Settings::load(paths)?)?;
     let setup = Setup { paths, program: &own_program(), agents: &agents, homes: &homes };
     match &args.command {
-        Command::Status(_) => show_status(&Status { agents: setup.status()? }, choice),
+        Command::Status(_) => show_status(&Status { agents: setup.status()?, host: host::status(paths) }, choice),
         Command::Uninstall(change) => {
             let reports = setup.uninstall(change.dry_run)?;
             show_changes(&reports, change, "not installed")?;
@@ -107,7 +109,13 @@ fn show_status(status: &Status, choice: &Choice) -> anyhow::Result<()> {
         State::Unreadable => "unreadable",
         State::NoMcp => NO_MCP,
         State::AgentAbsent => ABSENT,
-    })
+    })?;
+    let host = match status.host {
+        host::Status { pid: Some(pid), .. } => format!("running, as process {pid}"),
+        host::Status { shared: true, .. } => "ready; it starts with the next call".to_owned(),
+        _ => "none, so each session answers alone. The watcher runs it".to_owned(),
+    };
+    Ok(writeln!(stdout(), "\nShared host: {host}.")?)
 }
 
 fn is_skipped(outcome: Outcome) -> bool {

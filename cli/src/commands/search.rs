@@ -178,7 +178,7 @@ fn label(is_partial: bool, is_echo: bool) -> &'static str {
 }
 
 /// Whether there are sessions that were never imported, or whose import waits for the user.
-fn is_import_held_up(archive: &Archive, paths: &Paths) -> anyhow::Result<bool> {
+pub fn is_import_held_up(archive: &Archive, paths: &Paths) -> anyhow::Result<bool> {
     if !archive.exists() {
         let settings = Settings::load(paths)?;
         let mut homes = followed_homes(&settings)?;

@@ -92,7 +92,7 @@ fn gather(paths: &Paths) -> anyhow::Result<Vec<Source>> {
     let (settings, archive) = (Settings::load(paths)?, Archive::open(&paths.archive_dir())?);
     let (access, followed, has_watcher) =
         (Access::new(&settings), followed_sources(&settings)?, watcher_pid(paths).is_some());
-    let (stats, failures, problems) = (archive.stats(&[])?, archive.failures()?, archive.problems()?);
+    let (stats, failures, problems) = (archive.totals()?, archive.failures()?, archive.problems()?);
     let describe = |harness: &'static dyn Harness| {
         let (source, service) = (harness.name(), cloud::service(harness.name()));
         let mut homes = homes_of(&[harness], &settings)?;

@@ -72,7 +72,7 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
 
 pub fn report(paths: &Paths) -> anyhow::Result<Report> {
     let (settings, archive) = (Settings::load(paths)?, Archive::open(&paths.archive_dir())?);
-    let (stats, status, access) = (archive.stats(&[])?, archive.status()?, Access::new(&settings));
+    let (stats, status, access) = (archive.totals()?, archive.status()?, Access::new(&settings));
     let homes = followed_homes(&settings)?;
     let places = homes.iter().filter_map(|home| obstacle(home, &access));
     let waiting_for_access = places

@@ -16,7 +16,8 @@ pub use price::Price;
 use table::TABLE;
 
 /// The sizes of a prompt, in tokens and cached ones included, above which some models charge more.
-pub const LONG_PROMPTS: [i64; 2] = [200_000, 272_000];
+/// The catalogue sums requests by these, so a change needs a new version of the derived data.
+pub const LONG_PROMPTS: [i64; 7] = [32_000, 100_000, 128_000, 200_000, 256_000, 272_000, 512_000];
 
 /// Requests to one model that have the same price.
 #[derive(Clone, Copy, Debug, Default)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::json::Field;
-use crate::{Fact, Figure, Key, Kind, Message, Parser, Record};
+use crate::{EditedFile, Fact, Figure, Key, Kind, Message, Parser, Record};
 
 /// The tag around a model's reasoning ends in a hash.
 const THINKING: (&str, &str) = ("<thinking-content-", "</thinking-content-");
@@ -64,7 +64,7 @@ impl Parser for Run {
                         Kind::ToolCall,
                         line[APPLIED_EDIT.len()..].to_owned(),
                     );
-                    Message { tool: Some("edit".into()), ..call }
+                    Message { tool: Some("edit".into()), files: vec![EditedFile::new(call.text.trim())], ..call }
                 }));
                 record.messages.extend(Message::said(key, Kind::Notice, others.join("\n")));
             }

@@ -120,7 +120,10 @@ impl Transcript {
             };
             self.state.calls.push(Call { key, purpose, answered_by: None });
             let text = input.readable();
-            record.messages.push(Message { tool: call.name.text(), ..Message::new(key, Kind::ToolCall, text) });
+            record.messages.push(
+                Message { tool: call.name.text(), call_id: id_of(key), ..Message::new(key, Kind::ToolCall, text) }
+                    .with_files(&input),
+            );
         }
     }
 
@@ -146,7 +149,9 @@ impl Transcript {
         let failed = step.status.str() == "ERROR" || text::reports_failure(&output);
         let is_done = !failed && step.status.str() == "DONE";
         let mut lines = LineCount::default();
-        match self.answer(key).filter(|_| is_done) {
+        let call = self.answer(key);
+        let call_id = call.as_ref().and_then(|call| id_of(call.key));
+        match call.filter(|_| is_done) {
             Some(Call { purpose: Purpose::Edit(asked), .. }) => {
                 match text::diff_lines(&output).filter(|_| !step.is_clipped("content")).or(asked) {
                     Some(changed) => lines = changed,
@@ -159,7 +164,7 @@ impl Transcript {
             }
             _ => {}
         }
-        record.messages.push(Message { failed, lines, ..Message::new(key, Kind::ToolResult, output) });
+        record.messages.push(Message { call_id, failed, lines, ..Message::new(key, Kind::ToolResult, output) });
     }
 
     /// This is also how a call is rejected.
@@ -205,4 +210,9 @@ impl Parser for Transcript {
         record.messages.iter_mut().for_each(|message| message.revises = true);
         Ok(record)
     }
+}
+
+/// Calls have no id of their own, and are answered in order.
+fn id_of(call: Key) -> Option<std::borrow::Cow<'static, str>> {
+    Some(format!("{:x}", call.0).into())
 }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use crate::limits::Meter;
-use crate::mcp::{Lock, Servers};
+use crate::mcp::{Calls, Lock, Servers, Told};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, SessionName, StateError, places};
 use side_files::SideFile;
 use transcript::Transcript;
@@ -95,7 +95,12 @@ impl Harness for Claude {
 
     fn mcp_servers(&self) -> Option<Servers> {
         let files = |home: &Path| vec![state_file(home)];
-        Some(Servers { defaults: json!({ "type": "stdio" }), lock: Some(Lock::Folder), ..Servers::usual(files) })
+        Some(Servers {
+            defaults: json!({ "type": "stdio" }),
+            lock: Some(Lock::Folder),
+            calls: Some(Calls { client: "claude-code", session: Told::InVariable("CLAUDE_CODE_SESSION_ID") }),
+            ..Servers::usual(files)
+        })
     }
 
     fn memories(&self) -> &'static [Memory] {

@@ -182,6 +182,7 @@ impl Transcript {
             self.state.edits.open(block.id.str(), lines);
         }
         Message { tool: block.name.text(), call_id: block.id.text(), ..Message::new(key, Kind::ToolCall, text) }
+            .with_files(&block.input)
     }
 
     /// A prompt that was sent during a turn is recorded only as an attachment.

@@ -145,19 +145,16 @@ impl Parser for Task {
 }
 
 fn call<'a>(key: Key, name: &str, text: Cow<'a, str>) -> Message<'a> {
-    let described = serde_json::from_str::<Arguments>(&text).ok().filter(|_| name != "command").map(|mut arguments| {
+    let named =
+        |tool: &str, text| Message { tool: Some(tool.to_owned().into()), ..Message::new(key, Kind::ToolCall, text) };
+    if let Some(mut arguments) = serde_json::from_str::<Arguments>(&text).ok().filter(|_| name != "command") {
         let tool = [arguments.str("tool"), arguments.str("toolName")].concat();
         if let Field::Object(members) = &mut arguments.0 {
             members.0.retain(|(name, value)| name.str() != "tool" && !matches!(value.0, Field::Flag(_)));
         }
-        (tool, arguments.readable())
-    });
-    let (tool, text) = match described {
-        Some((tool, text)) => (tool, text.into()),
-        None => (String::new(), without_flag(text, "REQ_APP")),
-    };
-    let tool = if tool.is_empty() { name.to_owned() } else { tool };
-    Message { tool: Some(tool.into()), ..Message::new(key, Kind::ToolCall, text) }
+        return named(if tool.is_empty() { name } else { &tool }, arguments.readable().into()).with_files(&arguments);
+    }
+    named(name, without_flag(text, "REQ_APP"))
 }
 
 /// Later releases wrap some texts in JSON.

@@ -181,8 +181,8 @@ fn messages(delta: Delta, key: Key) -> Vec<Message> {
             output = None;
             continue;
         }
-        let readable = serde_json::from_str(arguments.str()).map(|all: Arguments| all.readable());
-        messages.push(part(Kind::ToolCall, readable.unwrap_or_else(|_| arguments.str().to_owned()).into()));
+        let input = Arguments::written(arguments.str());
+        messages.push(part(Kind::ToolCall, input.readable().into()).with_files(&input));
         messages.extend(output.take().map(|output| part(Kind::ToolResult, output)));
     }
     messages

@@ -79,6 +79,18 @@ fn is_loopback(url: &Url) -> bool {
     host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
+/// For requests that carry a secret to one address, and so follow no redirect.
+pub fn client_for(url: &Url) -> reqwest::blocking::ClientBuilder {
+    // It fails only when an earlier client has done it.
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far sooner")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = reqwest::blocking::Client::builder()
+        .user_agent(concat!("hansard/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirect::Policy::none());
+    // Without TLS a proxy would see the secret, and a machine needs no root certificates.
+    if url.scheme() == "http" { builder.no_proxy().tls_certs_only([]) } else { builder }
+}
+
 impl Http {
     pub fn new(base: &str, key: &str, headers: Vec<(&'static str, String)>) -> Result<Http, Error> {
         let base = base_url(base)?;
@@ -87,18 +99,9 @@ impl Http {
             value.set_sensitive(true);
             Ok((HeaderName::from_static(name), value))
         };
-        // It fails only when an earlier client has done it.
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far sooner")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = reqwest::blocking::Client::builder()
-            .user_agent(concat!("hansard/", env!("CARGO_PKG_VERSION")))
+        let builder = client_for(&base)
             .default_headers(headers.into_iter().map(header).collect::<Result<_, Error>>()?)
-            .redirect(redirect::Policy::none())
             .timeout(LONGEST_SILENCE);
-        if base.scheme() == "http" {
-            // A proxy would see the key. And without TLS, a machine needs no root certificates.
-            builder = builder.no_proxy().tls_certs_only([]);
-        }
         Ok(Http { client: builder.build().map_err(unreachable)?, base, key: key.to_owned(), kept: Mutex::default() })
     }
 

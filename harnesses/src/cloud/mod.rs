@@ -20,6 +20,7 @@ use std::time::Duration;
 
 pub use client::{Client, EVERYONE, Listed, Listing, Login};
 pub(crate) use http::Http;
+pub use http::client_for;
 pub use http::{Error, base_url};
 pub use paging::Pager;
 pub use snapshot::{Snapshot, SnapshotPath};

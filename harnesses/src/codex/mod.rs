@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use crate::limits::Meter;
-use crate::mcp::{Servers, Syntax};
+use crate::mcp::{Calls, Servers, Syntax, Told};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, SessionName, StateError, places};
 
 const HOME_VARIABLE: &str = "CODEX_HOME";
@@ -84,6 +84,7 @@ impl Harness for Codex {
             syntax: Syntax::Toml,
             tables: &[&["mcp_servers"]],
             defaults: json!({ "default_tools_approval_mode": "approve" }),
+            calls: Some(Calls { client: "codex", session: Told::InMeta("threadId") }),
             ..Servers::usual(|home| vec![home.join("config.toml")])
         })
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::records::{Payload, flatten, is_readable};
 use crate::json::{self, Arguments, Field};
 use crate::lines::OpenEdits;
-use crate::{Fact, Key, Kind, LineCount, Message};
+use crate::{EditedFile, Fact, Key, Kind, LineCount, Message};
 
 const PATCH_APPLIED: &str = "Success. Updated the following files";
 
@@ -53,7 +53,7 @@ impl Tools {
             self.spawns.push(key);
         }
         let tool = payload.name.text().or_else(|| Some(payload.kind.str().trim_end_matches("_call").to_owned().into()));
-        Message { tool, call_id, ..Message::new(key, Kind::ToolCall, text) }
+        Message { tool, call_id, ..Message::new(key, Kind::ToolCall, text) }.with_files(&Arguments::default())
     }
 
     pub fn assignment(&mut self, item: &Payload) -> Option<Fact> {
@@ -108,20 +108,22 @@ impl Tools {
     pub fn file_change<'a>(&mut self, id: Field<'a>, item: Payload<'a>) -> Message<'a> {
         self.edits.close(id.str());
         let applied = item.status.str() == "completed" || (!item.status.is_present() && item.success.is_true());
-        let (mut texts, mut lines) = (Vec::new(), LineCount::default());
+        let (mut texts, mut files, mut lines) = (Vec::new(), Vec::new(), LineCount::default());
         for (path, change) in item.changes.object().map_or(Vec::new(), |changes| changes.0) {
             let change = change.object().unwrap_or_default();
-            lines += match change.kind.str() {
+            let own = match change.kind.str() {
                 "add" => LineCount::of_new_file(change.content.str()),
                 "delete" => LineCount::of_deleted_file(change.content.str()),
                 _ => LineCount::of_hunks(change.unified_diff.str().lines().skip_while(|line| !line.starts_with("@@"))),
             };
+            lines += own;
+            files.push(EditedFile { lines: Some(own), ..EditedFile::new(path.str()) });
             texts.push(Cow::Owned(format!("{} {}", change.kind.str(), path.str())));
             texts.extend(change.unified_diff.text().or(change.content.text()));
         }
         let result = Message::new(Key::of(id.str()).with("changed"), Kind::ToolResult, json::join(texts));
         let lines = if applied { lines } else { LineCount::default() };
-        Message { tool: Some("apply_patch".into()), call_id: id.text(), failed: !applied, lines, ..result }
+        Message { tool: Some("apply_patch".into()), call_id: id.text(), failed: !applied, lines, files, ..result }
     }
 
     pub fn mcp_result<'a>(&mut self, item: Payload<'a>) -> Message<'a> {

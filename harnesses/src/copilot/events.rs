@@ -73,7 +73,10 @@ impl Events {
                 }
                 self.state.tasks.push((Key::of(request.tool_call_id.str()), call.key));
             }
-            record.messages.push(Message { tool: request.name.text(), call_id: request.tool_call_id.text(), ..call });
+            record.messages.push(
+                Message { tool: request.name.text(), call_id: request.tool_call_id.text(), ..call }
+                    .with_files(&request.arguments),
+            );
         }
     }
 

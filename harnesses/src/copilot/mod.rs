@@ -61,6 +61,10 @@ impl Harness for Copilot {
         (!id.is_empty() && !id.starts_with('.')).then(|| FileInfo::new(name, layout).of(id))
     }
 
+    fn sums_requests(&self) -> bool {
+        true
+    }
+
     fn parser(&self, relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
         if relative.ends_with(WORKSPACE) {
             return Ok(Box::new(workspace::Workspace));

@@ -113,7 +113,7 @@ impl<'a> Tool<'a> {
             ..Message::new(key.with(part), kind, text)
         };
         let input = Some(readable(asked)).filter(|text| !text.is_empty()).unwrap_or_else(|| readable(params));
-        record.messages.push(named(Kind::ToolCall, "call", input));
+        record.messages.push(named(Kind::ToolCall, "call", input).with_files(params).with_files(asked));
 
         let is_failure = |status| matches!(status, "error" | "cancelled");
         let failed = is_failure(self.status.str())

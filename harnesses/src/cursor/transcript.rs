@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::TranscriptPath;
 use super::cli::{Block, blocks};
 use super::text::{sent_at, typed, unredacted};
+use crate::edits::is_edit;
 use crate::json::{self, Blocks, Field, Object};
-use crate::{Fact, Figure, Key, Kind, Message, Parser, Record, Relation, StateError};
+use crate::{EditedFile, Fact, Figure, Key, Kind, Message, Parser, Record, Relation, StateError};
 
 const ROLES: [(&str, Kind); 3] = [("user:", Kind::Prompt), ("assistant:", Kind::Reply), ("A:", Kind::Reply)];
 const STEPS: [(&str, Kind); 3] =
@@ -93,15 +94,16 @@ impl Transcript {
                 let images = content.iter().filter(|block| block.kind.str() == "image").count() as u32;
                 self.prompt(&json::join(content.into_iter().filter_map(|block| block.text.text())), images, record);
             }
-            ("assistant", _) => {
-                record.messages.extend(content.into_iter().filter_map(|block| match block.kind.str() {
-                    "tool_use" => {
-                        Some(Message { tool: block.name.text(), ..self.step(Kind::ToolCall, block.input.readable()) })
-                    }
+            ("assistant", _) => record.messages.extend(content.into_iter().filter_map(|block| {
+                match block.kind.str() {
+                    "tool_use" => Some(
+                        Message { tool: block.name.text(), ..self.step(Kind::ToolCall, block.input.readable()) }
+                            .with_files(&block.input),
+                    ),
                     "thinking" => self.said(Kind::Thinking, block.thinking.str()),
                     _ => self.said(Kind::Reply, block.text.str()),
-                }))
-            }
+                }
+            })),
             ("", "error" | "turn_ended") => {
                 let notice = self.said(Kind::Notice, line.error.str());
                 record.messages.extend(notice.map(|notice| Message { failed: true, ..notice }));
@@ -120,7 +122,10 @@ impl Transcript {
                     rest.trim_end().lines().map(|line| line.strip_prefix("  ").unwrap_or(line)).collect();
                 let tool = Some(Cow::Borrowed(tool.trim())).filter(|tool| !tool.is_empty());
                 if kind == Kind::ToolCall || !lines.is_empty() {
-                    record.messages.push(Message { tool, ..self.step(kind, lines.join("\n")) });
+                    let edits = kind == Kind::ToolCall && tool.as_deref().is_some_and(is_edit);
+                    let path = lines.iter().find_map(|line| line.strip_prefix("path: ")).filter(|_| edits);
+                    let files = Vec::from_iter(path.map(EditedFile::new));
+                    record.messages.push(Message { tool, files, ..self.step(kind, lines.join("\n")) });
                 }
             }
             _ => record.messages.extend(self.said(kind, &text.replace("\r\n", "\n"))),

@@ -100,11 +100,10 @@ impl Parser for Trajectory {
         record.messages.extend(Message::said(key, kind, text));
         for (call, index) in step.tool_calls.objects().zip(0..) {
             let asked = Message::new(key.with("call").nth(index), Kind::ToolCall, call.arguments.readable());
-            record.messages.push(Message {
-                tool: call.function_name.text(),
-                call_id: call.tool_call_id.text(),
-                ..asked
-            });
+            record.messages.push(
+                Message { tool: call.function_name.text(), call_id: call.tool_call_id.text(), ..asked }
+                    .with_files(&call.arguments),
+            );
         }
         for (outcome, index) in step.observation.object().unwrap_or_default().results.objects().zip(0..) {
             let result = Message::new(key.with("result").nth(index), Kind::ToolResult, text_of(outcome.content));

@@ -47,6 +47,10 @@ impl Harness for Droid {
         locate(relative).map(|(file, id, layout)| FileInfo::new(file, layout).of(id))
     }
 
+    fn sums_requests(&self) -> bool {
+        true
+    }
+
     fn parser(&self, relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
         Ok(match locate(relative) {
             Some((_, id, Layout::Whole)) => Box::new(Totals(Key::of(id))),

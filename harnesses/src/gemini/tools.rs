@@ -10,7 +10,7 @@ use crate::{Fact, Key, Kind, Message, Record};
 pub fn read<'a>(call: ToolCall<'a>, key: Key, record: &mut Record<'a>) {
     let (tool, call_id) = (call.name.text(), call.id.text());
     let asked = Message::new(key, Kind::ToolCall, call.args.readable());
-    record.messages.push(Message { tool: tool.clone(), call_id: call_id.clone(), ..asked });
+    record.messages.push(Message { tool: tool.clone(), call_id: call_id.clone(), ..asked }.with_files(&call.args));
     record.facts.extend(call.agent_id.string().map(|subagent| Fact::Assigns { call: key, subagent }));
     if !matches!(call.status.str(), "success" | "error" | "cancelled") {
         return;

@@ -113,7 +113,7 @@ impl Blocks {
         }
         let text = json::join([call.arguments.readable().into(), outcome.error.readable().into()]);
         let message = Message::new(self.key(Kind::ToolCall, block.id.str()), Kind::ToolCall, text);
-        Message { tool: call.name.text(), call_id: block.id.text(), ..message }
+        Message { tool: call.name.text(), call_id: block.id.text(), ..message }.with_files(&call.arguments)
     }
 
     fn result<'a>(&mut self, block: Block<'a>) -> Message<'a> {

@@ -89,6 +89,7 @@ impl State {
         }
         let call = Message::new(self.next_key().with(id), Kind::ToolCall, arguments.readable());
         Message { tool: Some(tool.to_owned().into()), call_id: Some(id.to_owned().into()), ..call }
+            .with_files(&arguments)
     }
 
     fn result<'a>(&mut self, row: Row<'a>) -> Message<'a> {

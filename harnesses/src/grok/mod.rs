@@ -102,6 +102,10 @@ impl Harness for Grok {
         .filter(|_| !place.file.ends_with(".lock"))
     }
 
+    fn sums_requests(&self) -> bool {
+        true
+    }
+
     fn parser(&self, relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
         if let Some(folder) = shortened_folder(relative) {
             return Ok(Box::new(summary::LongPath { folder: folder.to_owned() }));

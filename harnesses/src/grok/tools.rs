@@ -51,7 +51,10 @@ impl Tools {
             let revises = !is_first && (!call.has_input || update.raw_input.get("variant").is_none());
             let (tool, call_id) = (call.name.clone().map(Cow::Owned), call_id.clone());
             let text = update.raw_input.readable();
-            messages.push(Message { tool, call_id, revises, ..Message::new(call.key, Kind::ToolCall, text) });
+            messages.push(
+                Message { tool, call_id, revises, ..Message::new(call.key, Kind::ToolCall, text) }
+                    .with_files(&update.raw_input),
+            );
             call.has_input |= has_input;
         }
 

@@ -65,9 +65,9 @@ impl Keys {
 
     /// A call in the form of a chat completion's.
     pub fn call<'a>(&mut self, id: Field<'a>, function: &Arguments) -> Message<'a> {
-        let text = Arguments::written(function.str("arguments")).readable();
-        let call = Message::new(self.next(Kind::ToolCall, id.str()), Kind::ToolCall, text);
-        Message { tool: Some(function.str("name").to_owned().into()), call_id: id.text(), ..call }
+        let input = Arguments::written(function.str("arguments"));
+        let call = Message::new(self.next(Kind::ToolCall, id.str()), Kind::ToolCall, input.readable());
+        Message { tool: Some(function.str("name").to_owned().into()), call_id: id.text(), ..call }.with_files(&input)
     }
 }
 

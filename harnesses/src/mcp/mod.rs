@@ -41,6 +41,23 @@ pub struct Servers {
     pub switches: &'static [Switch],
     /// What the agent holds while it changes the file.
     pub lock: Option<Lock>,
+    pub calls: Option<Calls>,
+}
+
+/// How an agent tells a server which of its sessions is calling.
+#[derive(Clone, Copy, Debug)]
+pub struct Calls {
+    /// How the name starts that it gives for itself. A variable can be inherited by another agent that it runs.
+    pub client: &'static str,
+    pub session: Told,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Told {
+    /// Under this name in each call's `_meta`.
+    InMeta(&'static str),
+    /// In the server's environment, and so only as it starts.
+    InVariable(&'static str),
 }
 
 /// A value that is `false`, or a list that names the server, when the server is off.
@@ -56,6 +73,7 @@ impl Servers {
     pub(crate) fn usual(files: fn(&Path) -> Vec<PathBuf>) -> Servers {
         Servers {
             files,
+            calls: None,
             syntax: Syntax::Json,
             tables: &[&["mcpServers"]],
             program: "command",

@@ -13,7 +13,8 @@ pub fn messages<'a>(key: Key, kind: Kind, part: Data<'a>) -> impl Iterator<Item 
     let call_id = part.call_id.text().or(part.id.text());
     let state = part.state.object().unwrap_or_default();
     let call =
-        Message { tool: tool.clone(), call_id: call_id.clone(), ..Message::new(key, kind, state.input.readable()) };
+        Message { tool: tool.clone(), call_id: call_id.clone(), ..Message::new(key, kind, state.input.readable()) }
+            .with_files(&state.input);
 
     let outcome = state.metadata.object().unwrap_or_default();
     let (completed, broke) = (state.status.str() == "completed", state.status.str() == "error");

@@ -61,7 +61,10 @@ impl Session {
                         self.edits.open(block.id.str(), lines);
                     }
                     let call = Message::new(key, Kind::ToolCall, block.arguments.readable());
-                    Some(Message { tool: block.name.text(), call_id: block.id.text(), ..call })
+                    Some(
+                        Message { tool: block.name.text(), call_id: block.id.text(), ..call }
+                            .with_files(&block.arguments),
+                    )
                 }
                 _ => None,
             });

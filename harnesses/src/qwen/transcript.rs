@@ -87,7 +87,7 @@ impl Transcript {
             _ => (call.name.text(), &call.args),
         };
         let asked = Message::new(key, Kind::ToolCall, arguments.readable());
-        record.messages.push(Message { tool, call_id: call.id.text(), ..asked });
+        record.messages.push(Message { tool, call_id: call.id.text(), ..asked }.with_files(arguments));
     }
 
     fn results<'a>(&mut self, line: Line<'a>, returned: Vec<Part<'a>>, key: Key, record: &mut Record<'a>) {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::turn::{Turn, result_of};
 use crate::json::{Arguments, Blocks, Field};
-use crate::{Kind, Message};
+use crate::{EditedFile, Kind, Message};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
@@ -16,6 +16,7 @@ struct Part<'a> {
     content: Arguments<'a>,
     name: Field<'a>,
     inline_reference: Arguments<'a>,
+    uri: Arguments<'a>,
     tool_id: Field<'a>,
     tool_call_id: Field<'a>,
     invocation_message: Arguments<'a>,
@@ -42,6 +43,12 @@ pub fn read(list: &str, turn: &mut Turn) -> Result<Vec<Message<'static>>, serde_
         let is_own = !part.sub_agent_invocation_id.is_present() && !part.from_sub_agent.is_true();
         let others = match part.kind() {
             "toolInvocationSerialized" if is_own => tool(&part, turn),
+            // This follows the call that made the edit.
+            "textEditGroup" if !part.uri.str("path").is_empty() => {
+                let call = messages.iter_mut().rfind(|message: &&mut Message| message.kind == Kind::ToolCall);
+                call.into_iter().for_each(|call| call.files.push(EditedFile::new(part.uri.str("path"))));
+                Vec::new()
+            }
             "thinking" => Vec::from_iter(turn.said(Kind::Thinking, part.value.readable())),
             kind => {
                 // A reply is cut wherever it links to a file or a symbol.

@@ -111,8 +111,8 @@ pub fn read<'a>(metadata: Metadata<'a>, turn: &mut Turn) -> Vec<Message<'a>> {
         messages.extend(turn.said(Kind::Thinking, round.thinking.object().unwrap_or_default().text.readable()));
         messages.extend(turn.said(Kind::Reply, round.response.text().unwrap_or_default()));
         for Call { id, name, arguments } in round.tool_calls.objects() {
-            let text = Arguments::written(arguments.str()).readable();
-            let call = turn.call(name.str(), id.str(), text);
+            let input = Arguments::written(arguments.str());
+            let call = turn.call(name.str(), id.str(), input.readable()).with_files(&input);
             let output = outputs.iter().find(|(other, _)| other.str() == id.str());
             let result = output.map(|(_, output)| result(&call, output));
             messages.extend(std::iter::once(call).chain(result));

@@ -52,6 +52,10 @@ impl Harness for Zed {
         Some(&store::Threads)
     }
 
+    fn sums_requests(&self) -> bool {
+        true
+    }
+
     fn parser(&self, _relative: &str, state: Option<&[u8]>) -> Result<Box<dyn Parser>, StateError> {
         Ok(Box::new(crate::load_state::<thread::Thread>(state)?))
     }

@@ -111,10 +111,10 @@ impl Thread {
 
     fn call<'a>(&mut self, call: ToolUse<'a>) -> Message<'a> {
         let wrapped = call.input.get("value").filter(|_| matches!(call.input.str("type"), "json" | "text"));
-        let text = wrapped.unwrap_or(&call.input).readable();
-        let message = Message::new(self.key(Kind::ToolCall, call.id.str()), Kind::ToolCall, text);
+        let input = wrapped.unwrap_or(&call.input);
+        let message = Message::new(self.key(Kind::ToolCall, call.id.str()), Kind::ToolCall, input.readable());
         self.last_call = (message.key, 0);
-        Message { tool: call.name.text(), call_id: call.id.text(), ..message }
+        Message { tool: call.name.text(), call_id: call.id.text(), ..message }.with_files(input)
     }
 
     fn result<'a>(&self, result: ToolResult<'a>) -> Message<'a> {

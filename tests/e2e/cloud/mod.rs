@@ -11,6 +11,7 @@ use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use hansard_tests::files_under;
 use hansard_tests::{Finished, Sandbox, run};
 use serde_json::Value;
 
@@ -66,15 +67,10 @@ fn said(sandbox: &Sandbox, id: &str) -> Vec<String> {
     texts.filter(|text| *text != "Task created.").map(str::to_owned).collect()
 }
 
-fn files_under(folder: PathBuf) -> Vec<PathBuf> {
-    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
-    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
-}
-
 fn mode(path: &Path) -> u32 {
     path.metadata().unwrap().permissions().mode() & 0o777
 }
 
 fn spooled(sandbox: &Sandbox) -> Vec<PathBuf> {
-    files_under(sandbox.hansard_home().join("cloud"))
+    files_under(&sandbox.hansard_home().join("cloud")).into_keys().collect()
 }

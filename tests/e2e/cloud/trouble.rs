@@ -148,7 +148,8 @@ fn the_key_is_in_its_own_file_and_nowhere_else() {
         assert!(printed.last().unwrap().contains("is damaged"));
         sandbox.run(&["cloud", "disable", &service.name()]).success();
 
-        let files = [files_under(sandbox.hansard_home().to_owned()), files_under(restored)].concat();
+        let files =
+            [sandbox.hansard_home(), &restored].map(|folder| Vec::from_iter(files_under(folder).into_keys())).concat();
         printed.extend(files.iter().map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned()));
         assert!(printed.iter().any(|text| text.contains("It is [key].")));
         for spelling in [&KEY[..12], &BASE64_STANDARD.encode(&KEY[..12])] {

@@ -54,7 +54,7 @@ impl Agent for Claude {
             .env("ANTHROPIC_API_KEY", "made-up")
             // Turns off update checks, telemetry and error reports.
             .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
-            .args(["--print", prompt, "--output-format", "json", "--allowedTools", "Bash"]);
+            .args(["--print", prompt, "--output-format", "json", "--allowedTools", "Bash,mcp__hansard"]);
         if let Some(id) = resume {
             command.args(["--resume", id]);
         }

@@ -1,6 +1,7 @@
 //! The watcher beside the real Claude Code, Codex, Gemini CLI and OpenCode, in the releases that `package.json` pins.
 
 pub mod agents;
+mod recall;
 
 use hansard_tests::model::{Answer, ScriptedModel};
 use hansard_tests::{Sandbox, Tokens, Totals, run, wait_until};
@@ -89,6 +90,7 @@ fn first_answers() -> [Answer; 2] {
         // The output is the word in ROT13, so that it can only come from running the command.
         command: Some("echo nyznanp | tr a-z n-za-m".to_owned()),
         usage: Tokens { input: 17, cache_read: 2003, cache_write: 401, output: 59 },
+        ..Answer::default()
     };
     let reply = Answer {
         text: Some("In November, after bletting.".to_owned()),

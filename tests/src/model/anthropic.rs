@@ -34,7 +34,7 @@ pub fn events(answer: &Answer, id: &str, shell_tool: &str) -> Vec<Value> {
             json!({ "type": "content_block_stop", "index": index }),
         ]);
     }
-    let stop_reason = if answer.command.is_some() { "tool_use" } else { "end_turn" };
+    let stop_reason = if answer.calls_a_tool() { "tool_use" } else { "end_turn" };
     let usage = json!({ "output_tokens": answer.usage.output });
     events.push(json!({ "type": "message_delta", "delta": { "stop_reason": stop_reason }, "usage": usage }));
     events.push(json!({ "type": "message_stop" }));
@@ -51,9 +51,11 @@ fn blocks(answer: &Answer, id: &str, shell_tool: &str) -> impl Iterator<Item = (
         let empty = json!({ "type": "text", "text": "" });
         (empty, json!({ "type": "text_delta", "text": text }))
     });
-    let command = answer.command.as_ref().map(|command| {
-        let empty = json!({ "type": "tool_use", "id": format!("toolu_{id}"), "name": shell_tool, "input": {} });
-        (empty, json!({ "type": "input_json_delta", "partial_json": json!({ "command": command }).to_string() }))
+    let command = answer.command.as_ref().map(|command| (shell_tool.to_owned(), json!({ "command": command })));
+    let recall = answer.recall.as_ref().map(|(tool, input)| (format!("mcp__hansard__{tool}"), input.clone()));
+    let command = command.or(recall).map(|(name, input)| {
+        let empty = json!({ "type": "tool_use", "id": format!("toolu_{id}"), "name": name, "input": {} });
+        (empty, json!({ "type": "input_json_delta", "partial_json": input.to_string() }))
     });
     [thinking, text, command].into_iter().flatten()
 }

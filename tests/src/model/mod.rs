@@ -21,7 +21,15 @@ pub struct Answer {
     pub text: Option<String>,
     /// A shell command to run. The agent then asks again, with the output.
     pub command: Option<String>,
+    /// A tool of Hansard's to call instead, with its arguments.
+    pub recall: Option<(&'static str, serde_json::Value)>,
     pub usage: Tokens,
+}
+
+impl Answer {
+    fn calls_a_tool(&self) -> bool {
+        self.command.is_some() || self.recall.is_some()
+    }
 }
 
 /// Speaks the Anthropic Messages, OpenAI Responses and Gemini APIs, all streaming, until it is dropped.

@@ -32,12 +32,14 @@ fn items(answer: &Answer, id: &str) -> impl Iterator<Item = Value> {
     });
     let text = answer.text.as_ref().map(|text| {
         let content = [json!({ "type": "output_text", "text": text })];
-        let phase = if answer.command.is_some() { "commentary" } else { "final_answer" };
+        let phase = if answer.calls_a_tool() { "commentary" } else { "final_answer" };
         json!({ "type": "message", "id": format!("msg_{id}"), "role": "assistant", "content": content, "phase": phase })
     });
     // Current models reach the shell only through JavaScript.
-    let command = answer.command.as_ref().map(|command| {
-        let script = format!("text(await tools.exec_command({}))", json!({ "cmd": command }));
+    let command = answer.command.as_ref().map(|command| ("exec_command".to_owned(), json!({ "cmd": command })));
+    let recall = answer.recall.as_ref().map(|(tool, input)| (format!("mcp__hansard__{tool}"), input.clone()));
+    let command = command.or(recall).map(|(name, input)| {
+        let script = format!("text(await tools.{name}({input}))");
         json!({ "type": "custom_tool_call", "call_id": format!("call_{id}"), "name": "exec", "input": script })
     });
     [thinking, text, command].into_iter().flatten()

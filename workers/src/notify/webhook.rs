@@ -7,7 +7,7 @@ use hansard_harnesses::cloud::base_url;
 use hansard_queue::{Fate, NoticeKind};
 use reqwest::blocking::Client;
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{StatusCode, Url, redirect};
+use reqwest::{StatusCode, Url};
 use serde_json::{Value, json};
 
 use super::{Miss, Text, without_markup};
@@ -47,16 +47,7 @@ pub(super) fn post(kind: NoticeKind, text: &Text, paths: &Paths) -> Result<(), M
 }
 
 fn client(url: &Url) -> reqwest::Result<Client> {
-    // It fails only when an earlier client has done it.
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far sooner")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = Client::builder()
-        .user_agent(concat!("hansard/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT_LIMIT)
-        .timeout(TIME_LIMIT);
-    // Without TLS a proxy would see the address, and no root certificates are needed.
-    if url.scheme() == "http" { builder.no_proxy().tls_certs_only([]) } else { builder }.build()
+    hansard_harnesses::cloud::client_for(url).connect_timeout(CONNECT_LIMIT).timeout(TIME_LIMIT).build()
 }
 
 fn miss(error: reqwest::Error, url: &Url) -> Miss {

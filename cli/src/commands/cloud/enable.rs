@@ -1,14 +1,14 @@
 //! Takes a key. It is never an argument, which other users could see and the shell would remember.
 
+use crate::unseen::ask_unseen;
 use std::fs::File;
-use std::io::{BufRead, IsTerminal, Read, Write, stderr, stdin, stdout};
+use std::io::{IsTerminal, Read, Write, stdin, stdout};
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
 use hansard_config::{Account, Paths, Secret};
 use hansard_harnesses::cloud::{EVERYONE, Need, Service, base_url};
 use hansard_queue::{CloudTime, Queue};
-use nix::sys::termios::{LocalFlags, SetArg, tcgetattr, tcsetattr};
 
 const MOST_KEY_BYTES: u64 = 16 << 10;
 
@@ -92,15 +92,4 @@ fn read_key(service: &Service, file: Option<PathBuf>) -> anyhow::Result<Secret> 
     key.with_context(|| {
         format!("that is no key; give {}, alone, on standard input or with --key-file", service.key_hint)
     })
-}
-
-fn ask_unseen(question: &str, answer: &mut Vec<u8>) -> anyhow::Result<usize> {
-    let usual = tcgetattr(stdin())?;
-    let mut quiet = usual.clone();
-    quiet.local_flags.remove(LocalFlags::ECHO);
-    quiet.local_flags.insert(LocalFlags::ECHONL);
-    tcsetattr(stdin(), SetArg::TCSANOW, &quiet)?;
-    let read = write!(stderr(), "{question}").and_then(|()| stdin().lock().read_until(b'\n', answer));
-    tcsetattr(stdin(), SetArg::TCSANOW, &usual)?;
-    Ok(read?)
 }

@@ -123,7 +123,7 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     }
 }
 
-fn list(memories: &[Memory], json: bool) -> anyhow::Result<()> {
+pub fn list(memories: &[Memory], json: bool) -> anyhow::Result<()> {
     if json {
         return print_json(&memories);
     }

@@ -116,7 +116,7 @@ impl Wire {
                     _ => {}
                 }
                 let call = Message::new(keys.next(Kind::ToolCall, id.str()), Kind::ToolCall, args.readable());
-                record.messages.push(Message { tool: event.name.text(), call_id: id.text(), ..call });
+                record.messages.push(Message { tool: event.name.text(), call_id: id.text(), ..call }.with_files(&args));
             }
             "tool.result" => {
                 let outcome = event.result.object().unwrap_or_default();
