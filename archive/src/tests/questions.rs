@@ -71,6 +71,34 @@ fn short_quoted_senseless_and_filtered_queries_give_no_partial_hits() {
 }
 
 #[test]
+fn earlier_recall_never_outranks_the_source() {
+    let mut scratch = Scratch::new();
+    let (source, mut askers) = (source(&scratch), Vec::new());
+    let answer = "A «medlar» upload stalled on a full pipe.";
+    for seed in 10..40 {
+        let mut asker = scratch.transcript(Format::ALL[seed as usize % 3], seed);
+        asker
+            .prompt(QUESTION)
+            .command("hansard search medlar uploads", answer)
+            .reply("The medlar upload had a full pipe.");
+        askers.push(asker.save().id().to_owned());
+    }
+    // The oldest, so that only being a mere echo can put it last.
+    let mut bystander = scratch.transcript(Format::Claude, 5);
+    bystander.prompt("anything on that?").command("hansard search hang", answer).reply("Yes.").save();
+    scratch.import();
+    for query in ["medlar", "medlar upload", "\"full pipe.\"", QUESTION] {
+        let found = hits(&scratch, Search { limit: 50, ..everywhere(query) });
+        let ids: Vec<_> = found.iter().map(|hit| hit.session.native_id.clone()).collect();
+        assert_eq!((&ids[0], &ids[1..31]), (&source, &askers[..]), "{query}");
+        assert!(found[..31].iter().all(|hit| !hit.is_echo), "{query}");
+        let rest: Vec<_> = found[31..].iter().map(|hit| (hit.session.native_id.as_str(), hit.is_echo)).collect();
+        assert_eq!(rest, [(bystander.id(), true)][..usize::from(query != QUESTION)], "{query}");
+        assert_eq!(marks(&scratch, Search { offset: 7, limit: 1, ..everywhere(query) })[0].0, ids[7], "{query}");
+    }
+}
+
+#[test]
 fn the_retrieval_check_keeps_its_rates() {
     let mut scratch = Scratch::new();
     let questions = retrieval::write(&scratch.home(), 2, 1);
