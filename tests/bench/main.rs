@@ -5,6 +5,7 @@ mod databases;
 mod figures;
 mod growth;
 mod processes;
+mod queries;
 mod retrieval;
 mod subject;
 mod table;
@@ -30,7 +31,7 @@ struct Options {
     /// What to measure
     #[arg(value_enum, default_value = "comparison")]
     parts: Vec<Part>,
-    /// The size of the corpus for comparison and retrieval, in MB
+    /// The size of the corpus for comparison, retrieval and queries, in MB
     #[arg(long, default_value_t = 500, value_parser = clap::value_parser!(u64).range(1..))]
     megabytes: u64,
     /// The size of each large database, in MB
@@ -67,6 +68,8 @@ enum Part {
     Databases,
     /// How often Hansard and its peers find the right session for model-labelled queries
     Retrieval,
+    /// The commands for projects and stats, and each recall tool
+    Queries,
     /// Every scenario below
     Growth,
     /// A history of 5 GB against one of 500 MB
@@ -91,10 +94,11 @@ enum Part {
 
 type Measurement = fn(&Bench) -> Result<()>;
 
-const MEASUREMENTS: [(Part, Measurement); 12] = [
+const MEASUREMENTS: [(Part, Measurement); 13] = [
     (Part::Comparison, comparison::run),
     (Part::Databases, databases::run),
     (Part::Retrieval, retrieval::run),
+    (Part::Queries, queries::run),
     (Part::LargeHome, growth::large_home),
     (Part::ManySessions, growth::many_sessions),
     (Part::HugeFile, growth::huge_file),
@@ -153,7 +157,7 @@ fn main() -> Result<ExitCode> {
     let bench = Bench { options, binary: binary::release() };
 
     let parts = &bench.options.parts;
-    let is_growth = |part| !matches!(part, Part::Comparison | Part::Databases | Part::Retrieval);
+    let is_growth = |part| !matches!(part, Part::Comparison | Part::Databases | Part::Retrieval | Part::Queries);
     let wanted = |part| parts.contains(&part) || (is_growth(part) && parts.contains(&Part::Growth));
     let mut code = ExitCode::SUCCESS;
     for (_, measure) in MEASUREMENTS.into_iter().filter(|(part, _)| wanted(*part)) {

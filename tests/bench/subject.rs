@@ -192,7 +192,7 @@ impl<'a> Subject<'a> {
         self.run(&[arguments.context("the tool has no search")?, &[word]].concat())
     }
 
-    fn command(&self, arguments: &[&str]) -> Command {
+    pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.sandbox.command(&self.program);
         command.args(arguments).envs(self.tool.environment.iter().copied()).envs(self.proxy.proxy_variables());
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -234,7 +234,7 @@ fn cpu_share(period: Duration) -> f64 {
     (processes::cpu_seconds() - before).max(0.0) / period.as_secs_f64()
 }
 
-fn median_time<T, R>(cases: impl IntoIterator<Item = T>, work: impl Fn(T) -> Result<R>) -> Result<f64> {
+pub fn median_time<T, R>(cases: impl IntoIterator<Item = T>, mut work: impl FnMut(T) -> Result<R>) -> Result<f64> {
     let times = cases.into_iter().map(|case| {
         let start = Instant::now();
         work(case).map(|_| start.elapsed().as_secs_f64())

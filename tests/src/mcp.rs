@@ -20,7 +20,7 @@ impl Recall {
         let answers = BufReader::new(child.stdout.take().expect("it is piped"));
         let mut recall = Recall { child, answers, requests: 0, meta: json!({}) };
         let about = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": client, "version": "1" } });
-        assert_eq!(recall.request("initialize", about)["serverInfo"]["name"], "hansard");
+        recall.request("initialize", about);
         recall.send(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
         recall
     }

@@ -45,5 +45,5 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         login?;
     }
     imported.and(backed_up)?;
-    Ok(writeln!(stdout(), "Try `hansard search WORDS` or `hansard sessions list`.")?)
+    Ok(writeln!(stdout(), "Try `hansard search WORDS`, or let your agents search too: `hansard recall install`.")?)
 }
