@@ -14,7 +14,12 @@ pub fn keep_watcher_alive(command: &Command, paths: &Paths) {
         Command::Watcher(args) if args.is_status() => true,
         Command::Mcp(args) if args.host => return,
         Command::Status(_) | Command::Doctor(_) => true,
-        Command::Watcher(_) | Command::Init(_) | Command::Worker(_) | Command::Release | Command::Completions(_) => {
+        Command::Watcher(_)
+        | Command::Init(_)
+        | Command::Worker(_)
+        | Command::Keep(_)
+        | Command::Release
+        | Command::Completions(_) => {
             return;
         }
         _ => false,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::headless::Driver;
 use crate::limits::Meter;
 use crate::mcp::Servers;
 use crate::{Memory, Record, RowsPath, SessionName, Store};
@@ -100,6 +101,11 @@ pub trait Harness: Sync {
 
     /// How it lists MCP servers, if it takes any.
     fn mcp_servers(&self) -> Option<Servers> {
+        None
+    }
+
+    /// How to hold a conversation with it, if it can be a coordinator or a helper.
+    fn driver(&self) -> Option<&'static dyn Driver> {
         None
     }
 

@@ -20,6 +20,7 @@ mod gemini;
 mod goose;
 mod grok;
 mod harness;
+pub mod headless;
 mod home;
 mod json;
 mod kimi;

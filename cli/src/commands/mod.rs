@@ -11,6 +11,7 @@ mod forget;
 mod import;
 mod init;
 mod jobs;
+mod keep;
 mod mcp;
 mod memory;
 mod notify;
@@ -104,6 +105,8 @@ pub enum Command {
     Completions(completions::Args),
     #[command(hide = true)]
     Worker(worker::Args),
+    #[command(hide = true)]
+    Keep(keep::Args),
     /// Tell a running watcher which release this is
     #[command(hide = true)]
     Release,
@@ -132,6 +135,7 @@ impl Command {
             Command::Projects(args) => projects::run(args, paths),
             Command::Blame(args) => blame::run(args, paths),
             Command::Mcp(args) => mcp::run(args, paths),
+            Command::Keep(args) => keep::run(args),
             Command::Import(args) => import::run(args, paths),
             Command::Cloud(args) => cloud::run(args, paths),
             Command::Restore(args) => restore::run(args, paths),
