@@ -1,4 +1,4 @@
-//! A query of several plain words, of which a session need not have all.
+//! A query of several words, of which a session need not have all, but for those in quotes.
 
 use tantivy::Term;
 
@@ -32,7 +32,7 @@ pub struct Question {
 impl Question {
     /// `None` unless the query can match in part.
     pub fn of(query: &Query, ranker: &Ranker) -> Result<Option<Question>> {
-        if query.clauses.len() < LEAST_CLAUSES || query.clauses.iter().any(Clause::is_quoted) {
+        if query.clauses.len() < LEAST_CLAUSES || query.clauses.iter().all(Clause::is_quoted) {
             return Ok(None);
         }
         let messages = ranker.searcher.num_docs() as f32;

@@ -56,7 +56,7 @@ fn short_quoted_senseless_and_filtered_queries_give_no_partial_hits() {
     scratch.import();
     assert_eq!(scratch.find(QUESTION), [source]);
     for query in
-        ["medlar uploads stalling", "why were the \"medlar\" uploads stalling", "zib zab zob zub", "why is it on a zib"]
+        ["medlar uploads stalling", "\"why were the medlar uploads stalling\"", "zib zab zob zub", "why is it on a zib"]
     {
         assert_eq!(scratch.find(query), [""; 0], "{query}");
     }
@@ -67,6 +67,22 @@ fn short_quoted_senseless_and_filtered_queries_give_no_partial_hits() {
         Search { without: vec![hits(&scratch, everywhere(QUESTION)).remove(0).session], ..everywhere(QUESTION) },
     ] {
         assert_eq!(marks(&scratch, search), []);
+    }
+}
+
+#[test]
+fn what_is_in_quotes_must_match_while_the_rest_may_match_in_part() {
+    let mut scratch = Scratch::new();
+    let failed = |seed, name: &str| {
+        let error = format!("insert on table \"{name}\" violates foreign key constraint at line 12");
+        scratch.transcript(Format::Claude, seed).prompt("Migrate").command("make", &error).save().id().to_owned()
+    };
+    let [plain, _, dotted, _] =
+        [(1, "medlar"), (2, "medlars"), (3, "fruit.pear"), (4, "fruit/pear")].map(|(seed, name)| failed(seed, name));
+    scratch.import();
+    for (name, expected) in [("medlar", vec![(plain, true)]), ("fruit.pear", vec![(dotted, true)]), ("sloe", vec![])] {
+        let query = format!("insert on table \"{name}\" violates foreign key constraint at line 97");
+        assert_eq!(marks(&scratch, everywhere(&query)), expected, "{name}");
     }
 }
 

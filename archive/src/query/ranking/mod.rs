@@ -52,8 +52,10 @@ impl<'a> Ranking<'a> {
     /// So it comes after those that did not.
     pub fn rank(&mut self, search: &Search, question: Option<&Question>) -> Result<()> {
         let allowed = self.restriction(search)?;
-        let passages = question.map(|question| self.ranker.passages(question, &allowed)).transpose()?;
-        let Passages { mut found, mut echoes } = passages.unwrap_or_default();
+        let Passages { mut found, mut echoes } = match question {
+            Some(question) => self.ranker.passages(question, &self.having_quotes(allowed.clone())?)?,
+            None => Passages::default(),
+        };
         echoes.extend(self.ranker.echoes(self.query)?);
         echoes.retain(|session, _| allowed.allows_session(*session));
         let of_askers = found.extract_if(.., |best| echoes.contains_key(&best.session)).collect();

@@ -17,18 +17,17 @@ impl Ranking<'_> {
     /// Adds the sessions that have it, and narrows `allowed` to what quotes demand. Returns whether others may match.
     pub(super) fn take_punctuated(&mut self, allowed: &mut Restriction) -> Result<bool> {
         let (query, ranker) = (self.query, self.ranker);
-        for strict in query.clauses.iter().filter(|clause| clause.is_strict()) {
-            let is_alone = query.clauses.len() == 1;
-            let mut unread = ranker.best_messages(&strict.exact(), allowed, READ_TO_MATCH)?;
+        if let [strict] = &query.clauses[..]
+            && strict.is_strict()
+        {
+            let unread = ranker.best_messages(&strict.exact(), allowed, READ_TO_MATCH)?;
             let read_all = unread.len() < READ_TO_MATCH;
-            if is_alone {
-                self.take_confirmed(unread, &[strict], allowed)?;
-                self.is_exhaustive &= read_all || self.room() == 0;
-                return Ok(false);
-            }
-            self.is_exhaustive &= read_all;
-            let matches = self.confirmed(&mut unread, &[strict], usize::MAX)?;
-            allowed.sessions = Some(matches.iter().map(|candidate| candidate.session).collect());
+            self.take_confirmed(unread, &[strict], allowed)?;
+            self.is_exhaustive &= read_all || self.room() == 0;
+            return Ok(false);
+        }
+        for strict in query.clauses.iter().filter(|clause| clause.is_strict()) {
+            self.narrow_to(strict, allowed)?;
         }
         if query.whole.literal.is_some() {
             // Quotes around clauses are not part of what is looked for, so then the clauses are confirmed one by one.
@@ -41,6 +40,26 @@ impl Ranking<'_> {
             }
         }
         Ok(true)
+    }
+
+    /// Leaves only the sessions that have all that is in quotes.
+    pub(super) fn having_quotes(&mut self, mut allowed: Restriction) -> Result<Restriction> {
+        for quoted in self.query.clauses.iter().filter(|clause| clause.is_quoted()) {
+            self.narrow_to(quoted, &mut allowed)?;
+        }
+        Ok(allowed)
+    }
+
+    fn narrow_to(&mut self, quoted: &Clause, allowed: &mut Restriction) -> Result<()> {
+        let matches = if quoted.is_strict() {
+            let mut unread = self.ranker.best_messages(&quoted.exact(), allowed, READ_TO_MATCH)?;
+            self.is_exhaustive &= unread.len() < READ_TO_MATCH;
+            self.confirmed(&mut unread, &[quoted], usize::MAX)?
+        } else {
+            self.ranker.best(&quoted.exact(), allowed, usize::MAX)?
+        };
+        allowed.sessions = Some(matches.iter().map(|candidate| candidate.session).collect());
+        Ok(())
     }
 
     fn take_confirmed(
