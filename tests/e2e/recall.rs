@@ -242,6 +242,14 @@ fn sessions_share_the_watcher_s_host_and_go_on_without_it() {
     sandbox.run(&["rebuild"]).success();
     finds_next(&mut other, "quince");
     assert_eq!(host(), Some(first));
+    if cfg!(target_os = "linux") {
+        let archive = sandbox.hansard_home().join("archive").to_string_lossy().into_owned();
+        wait_until("the idle host has let go of the archive", || {
+            let files = std::fs::read_dir(format!("/proc/{first}/fd")).unwrap().flatten();
+            !files.filter_map(|file| file.path().read_link().ok()).any(|path| path.starts_with(&archive))
+                && !std::fs::read_to_string(format!("/proc/{first}/maps")).unwrap().contains(&archive)
+        });
+    }
 
     hansard_tests::run(sandbox.command("kill").args(["-9", &first.to_string()])).success();
     finds_next(&mut one, "damson");

@@ -23,6 +23,8 @@ use super::desk::Desk;
 use super::tools::Call;
 
 const IDLE_EXIT: Duration = Duration::from_mins(10);
+/// An open archive keeps files that have been deleted since, such as an index with what was forgotten.
+const IDLE_CLOSE: Duration = Duration::from_secs(5);
 const TO_GREET: Duration = Duration::from_secs(1);
 const TO_ANSWER: Duration = Duration::from_secs(20);
 const LONGEST_QUESTION: u64 = 4 << 20;
@@ -55,12 +57,20 @@ pub fn serve(paths: &Paths) -> anyhow::Result<()> {
     let mut lock = File::create(lock_file(paths))?;
     write!(lock, "{}", std::process::id())?;
     lock.lock()?;
-    let (desks, lifeline) = (Arc::new(Mutex::new(Vec::new())), io::stdin());
+    let (mut desks, lifeline) = (Arc::new(Mutex::new(Vec::new())), io::stdin());
+    let mut patience = IDLE_EXIT;
     loop {
         let mut ready = [listener.as_fd(), lifeline.as_fd()].map(|file| PollFd::new(file, PollFlags::POLLIN));
-        match poll(&mut ready, PollTimeout::try_from(IDLE_EXIT)?) {
+        match poll(&mut ready, PollTimeout::try_from(patience)?) {
+            Ok(0) if patience == IDLE_CLOSE => {
+                // A thread that is still answering shares the list, and will put its desk back.
+                if Arc::get_mut(&mut desks).map(std::mem::take).is_some() {
+                    patience = IDLE_EXIT;
+                }
+            }
             Ok(count) if count == 0 || ready[1].any() == Some(true) => return Ok(()),
             Ok(_) => {
+                patience = IDLE_CLOSE;
                 let (stream, desks, paths) = (listener.accept()?.0, Arc::clone(&desks), paths.clone());
                 // A caller that gets no answer works it out alone.
                 thread::spawn(move || answer(&stream, &desks, &paths));
