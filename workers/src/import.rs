@@ -50,8 +50,8 @@ pub fn run(import: &Import, workshop: &mut Workshop, pulse: &Pulse) -> Result<Re
 /// Queues a pass over the projects in which an agent keeps its history. Nothing watches those folders.
 pub fn push_for_projects(workshop: &Workshop, pulse: &Pulse) -> Result<(), Error> {
     let Some(scope) = workshop.routine_scope() else { return Ok(()) };
-    let followed: Vec<_> =
-        hansard_harnesses::all().iter().copied().filter(|harness| workshop.follows(*harness)).collect();
+    // A name that is no source is for the watcher to report, and must not fail this job.
+    let followed = hansard_scheduler::followed_sources(&workshop.settings).unwrap_or_default();
     let homes =
         Archive::open(&workshop.paths.archive_dir())?.homes_in_projects(&followed, |folder| pulse.may_enter(folder))?;
     let roots: Vec<_> =

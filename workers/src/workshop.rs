@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hansard_archive::{Exclusions, Options, Start, Work, Writer};
-use hansard_config::{Access, Paths, Selection, Settings};
-use hansard_harnesses::{Harness, named};
+use hansard_config::{Access, Paths, Settings};
 use hansard_queue::{Job, Priority, Queue, Scope};
 
 use crate::cloud::Passes;
@@ -54,15 +53,6 @@ impl Workshop {
 
     pub fn exclusions(&self) -> Exclusions {
         Exclusions::new(&self.settings.exclude)
-    }
-
-    pub fn follows(&self, harness: &dyn Harness) -> bool {
-        match &self.settings.sources {
-            Selection::Automatic => true,
-            Selection::Custom(names) => {
-                names.iter().any(|name| named(name).is_ok_and(|chosen| chosen.name() == harness.name()))
-            }
-        }
     }
 
     pub fn access(&self) -> Access {
