@@ -122,6 +122,21 @@ struct Log {
     /// The session's, for chunks that have no time.
     updated: Option<i64>,
     chunks: u64,
+    /// Calls without an id that have begun and not ended: what each does, its response's key and its own.
+    open: Vec<(Key, Key, Key)>,
+}
+
+impl Log {
+    /// With no id, a call's end is known only by repeating its tool and arguments. Returns the keys of its start.
+    fn pair(&mut self, what: Key, response: Key, has_output: bool) -> (Key, Key) {
+        if let Some(place) = self.open.iter().position(|(open, ..)| *open == what) {
+            let (_, response, call) = self.open.remove(place);
+            return (response, call);
+        }
+        let call = what.nth(self.chunks);
+        self.open.extend((!has_output).then_some((what, response, call)));
+        (response, call)
+    }
 }
 
 impl Parser for Log {
@@ -142,7 +157,7 @@ impl Parser for Log {
         self.chunks += 1;
         let key = chunk.id.text().map_or(Key::default().nth(self.chunks), |id| Key::of(&id));
         let deltas = chunk.choices.objects().filter_map(|choice| choice.delta.object());
-        let messages = deltas.flat_map(|delta| messages(delta, key)).collect();
+        let messages = deltas.flat_map(|delta| messages(self, delta, key)).collect();
         Ok(Record { time: time(&chunk.created).or(self.updated), messages, ..Record::default() })
     }
 
@@ -152,38 +167,39 @@ impl Parser for Log {
 }
 
 /// The chunks of one response share `key`. A call is logged again when it ends, with its output as the content.
-fn messages(delta: Delta, key: Key) -> Vec<Message> {
-    let said = |kind, text: Field<'_>| {
+fn messages<'a>(log: &mut Log, delta: Delta<'a>, mut key: Key) -> Vec<Message<'a>> {
+    let said = |key: Key, kind, text: Field<'_>| {
         text.string().and_then(|text| Message::said(key.nth(kind as u64).with(&text), kind, text))
     };
-    let mut messages = Vec::from_iter(said(Kind::Thinking, delta.reasoning_text));
-    let calls: Vec<_> = delta.tool_calls.objects().collect();
-    if calls.is_empty() {
-        match delta.role.str() {
-            "system" | "developer" => {}
-            "user" => messages.extend(said(Kind::Prompt, delta.content)),
-            "tool" => messages.extend(said(Kind::ToolResult, delta.content)),
-            _ => messages.extend(said(Kind::Reply, delta.content)),
-        }
-        return messages;
+    let (calls, mut messages) = (delta.tool_calls.objects().collect::<Vec<_>>(), Vec::new());
+    let mut output = None;
+    match delta.role.str() {
+        _ if !calls.is_empty() => output = delta.content.text(),
+        "system" | "developer" => {}
+        "user" => messages.extend(said(key, Kind::Prompt, delta.content)),
+        "tool" => messages.extend(said(key, Kind::ToolResult, delta.content)),
+        _ => messages.extend(said(key, Kind::Reply, delta.content)),
     }
-    let mut output = delta.content.text();
     for call in calls {
         let Function { name, arguments } = call.function.object().unwrap_or_default();
         let (tool, call_id) = (name.text(), call.id.text());
-        let key = call_id.as_deref().map_or_else(|| key.with(arguments.str()), Key::of);
-        let part = |kind, text| Message {
-            tool: tool.clone(),
-            call_id: call_id.clone(),
-            ..Message::new(key.nth(kind as u64), kind, text)
-        };
         if tool.as_deref() == Some(SET_UP) {
             output = None;
             continue;
         }
+        let own;
+        (key, own) = match &call_id {
+            Some(id) => (key, Key::of(id)),
+            None => log.pair(Key::of(tool.as_deref().unwrap_or_default()).with(arguments.str()), key, output.is_some()),
+        };
+        let part = |kind, text| Message {
+            tool: tool.clone(),
+            call_id: call_id.clone(),
+            ..Message::new(own.nth(kind as u64), kind, text)
+        };
         let input = Arguments::written(arguments.str());
         messages.push(part(Kind::ToolCall, input.readable().into()).with_files(&input));
         messages.extend(output.take().map(|output| part(Kind::ToolResult, output)));
     }
-    messages
+    said(key, Kind::Thinking, delta.reasoning_text).into_iter().chain(messages).collect()
 }

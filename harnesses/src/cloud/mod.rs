@@ -77,6 +77,10 @@ impl Harness for Service {
         self.label
     }
 
+    fn parser_version(&self) -> u32 {
+        2
+    }
+
     fn default_homes(&self) -> Vec<PathBuf> {
         Vec::new()
     }

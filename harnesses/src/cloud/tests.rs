@@ -142,6 +142,15 @@ fn a_copilot_call_that_is_logged_twice_counts_once_and_set_up_not_at_all() {
 }
 
 #[test]
+fn a_copilot_call_without_ids_counts_once_each_time_that_it_is_made() {
+    let calls = json!([{"function": {"name": "bash", "arguments": r#"{"command":"make"}"#}}]);
+    let chunk = |output| json!({"log": {"choices": [{"delta": {"reasoning_text": "Why", "content": output, "tool_calls": calls}}]}});
+    let read = read("copilot-cloud", &[None, Some("failed"), None, Some("ok")].map(chunk));
+    let run = |output| [(Kind::Thinking, "Why"), (Kind::ToolCall, "make"), (Kind::ToolResult, output)];
+    assert_eq!(read.said(), [run("failed"), run("ok")].concat());
+}
+
+#[test]
 fn a_codex_turn_shows_each_reply_and_diff_once() {
     let text = |text| json!([{"content_type": "text", "text": text}]);
     let logged = |role, part| json!({"author": {"role": role}, "content": {"parts": [part]}});
