@@ -222,6 +222,11 @@ pub enum Fact {
         alias: String,
         folder: String,
     },
+    /// For a session whose requests name no model: the one from the request under way at a time, in milliseconds.
+    Model {
+        name: String,
+        from: Option<i64>,
+    },
     /// The session's files do not tell this figure.
     Unrecorded(Figure),
     /// This session's message with the key `call` gave a subagent its task.

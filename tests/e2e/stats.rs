@@ -142,3 +142,38 @@ fn tokens_equal_those_of_ccusage_day_by_day() {
     }
     assert!(ours["groups"].as_array().unwrap().len() > 5);
 }
+
+#[test]
+fn a_task_s_tokens_go_to_the_models_that_its_other_file_names_whichever_comes_first() {
+    const START: i64 = 1_790_000_000_000;
+    let request = |(second, output): (i64, u64)| {
+        let counts = json!({ "tokensIn": 1, "tokensOut": output }).to_string();
+        json!({ "ts": START + 1000 * second, "type": "say", "say": "api_req_started", "text": counts })
+    };
+    let mut shown = vec![json!({ "ts": START, "type": "say", "say": "text", "text": "Prune" })];
+    shown.extend([(1, 1), (2, 10), (3, 100)].map(request));
+    for (is_timed, models, expected) in [
+        (true, ["oak", "oak", "elm"], json!([["elm", 100], ["oak", 11]])),
+        (false, ["oak", "oak", "oak"], json!([["oak", 111]])),
+        (false, ["oak", "oak", "elm"], json!([["unknown", 111]])),
+    ] {
+        let sent = (1..).zip(models).map(|(second, model)| {
+            let details = format!("<environment_details>\n<model>{model}</model>\n</environment_details>");
+            json!({ "role": "user", "content": details, "ts": is_timed.then_some(START + 1000 * second + 200) })
+        });
+        let files = [("ui_messages", json!(shown)), ("api_conversation_history", json!(Vec::from_iter(sent)))];
+        for order in [[0, 1], [1, 0]] {
+            let sandbox = Sandbox::new();
+            for (name, content) in order.map(|nth| &files[nth]) {
+                sandbox.write(format!(".cline/data/tasks/7/{name}.json"), content.to_string());
+                sandbox.import();
+            }
+            let stats: Value = sandbox.run(&["stats", "--json", "--by", "model"]).json();
+            let groups = stats["groups"].as_array().unwrap().iter();
+            assert_eq!(
+                Value::from_iter(groups.map(|group| json!([group["name"], group["tokens"]["output"]]))),
+                expected
+            );
+        }
+    }
+}

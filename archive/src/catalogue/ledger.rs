@@ -13,7 +13,7 @@ use super::periods::{Tariff, quarter_of};
 use super::ranks::{self, Standing};
 use super::tally::{self, Counted, TOKEN_COLUMNS, Tally, tokens_at};
 use super::versions::VersionRow;
-use super::{FileId, SessionId, Sql, VersionId, aliases, assignments, backlog, folders};
+use super::{FileId, SessionId, Sql, VersionId, aliases, assignments, backlog, folders, models};
 use crate::git::remote_name;
 use crate::{Result, mask};
 
@@ -149,6 +149,7 @@ impl Ledger {
             Fact::FolderAlias(alias) => {
                 self.has_new_places |= db.run("UPDATE sessions SET alias = ?1 WHERE id = ?2 AND cwd IS NULL", params![alias, session])? > 0;
             }
+            Fact::Model { name, from } => models::add(db, session, *from, self.name(db, name)?)?,
             Fact::Unrecorded(figure) => {
                 db.run("INSERT OR IGNORE INTO unrecorded VALUES (?, ?, ?)", params![session, rank, *figure as u8])?;
             }
@@ -328,7 +329,7 @@ impl Ledger {
             } else if let (Some(_), Some(time)) = (touched.family, touched.first_own_at) {
                 family::note_own_message(db, session, time)?;
             }
-            if touched.replaced != Replaced::Nothing {
+            if models::apply(db, session)? || touched.replaced != Replaced::Nothing {
                 tally::recount(db, session)?;
             }
             // A prompt and a task are alike to the index.

@@ -10,6 +10,7 @@ pub mod folders;
 pub mod ledger;
 pub mod marks;
 pub mod messages;
+pub mod models;
 pub mod packs;
 pub mod periods;
 pub mod problems;
@@ -31,7 +32,7 @@ use crate::{Error, Result};
 
 const SCHEMA: &str = include_str!("schema.sql");
 /// Raised when the schema, the index's fields, the tokenizer or the masking changes. Derived data is then remade.
-const DERIVED_VERSION: u32 = 3;
+const DERIVED_VERSION: u32 = 4;
 
 pub type SessionId = i64;
 pub type VersionId = i64;

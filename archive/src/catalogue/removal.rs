@@ -31,6 +31,7 @@ pub fn sessions(db: &Connection, sessions: &[SessionId]) -> Result<Vec<String>> 
             "activity",
             "titles_at",
             "unrecorded",
+            "model_changes",
             "assignments",
             "backlog",
         ] {

@@ -63,6 +63,7 @@ pub fn file(db: &Connection, file: FileId) -> Result<()> {
         )?;
         calls::clear(db, session)?;
         assignments::reopen(db, session)?;
+        db.run("DELETE FROM model_changes WHERE session = ?", [session])?;
         db.run("DELETE FROM unrecorded WHERE session = ?", [session])?;
         tally::recount(db, session)?;
         backlog::redo(db, session)?;

@@ -52,6 +52,7 @@ CREATE TABLE requests (session INTEGER, key INTEGER, time INTEGER, model INTEGER
     version INTEGER, size INTEGER, PRIMARY KEY (session, key)) WITHOUT ROWID;
 -- Of models and tools.
 CREATE TABLE names (id INTEGER PRIMARY KEY, name TEXT UNIQUE);
+CREATE TABLE model_changes (session INTEGER, time INTEGER, model INTEGER, PRIMARY KEY (session, time, model)) WITHOUT ROWID;
 CREATE TABLE last_calls (session INTEGER PRIMARY KEY, calls BLOB);
 CREATE TABLE edits (session INTEGER, key INTEGER, nth INTEGER, path TEXT, name INTEGER, added INTEGER, removed INTEGER,
     confirmed INTEGER, PRIMARY KEY (session, key, nth)) WITHOUT ROWID;

@@ -81,6 +81,10 @@ impl Harness for Cline {
         self.label
     }
 
+    fn parser_version(&self) -> u32 {
+        2
+    }
+
     fn default_homes(&self) -> Vec<PathBuf> {
         let mut homes = if self.is_original { cli_homes() } else { Vec::new() };
         homes.extend(places::in_editors(&format!("globalStorage/{}", self.extension)));

@@ -1,4 +1,4 @@
-//! Reads the files beside a conversation, which tell where it ran, what it came from and how it was summed up.
+//! Reads the files beside a conversation. They tell where it ran, with which model, what it came from and how it was summed up.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -71,6 +71,7 @@ struct Summary<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Request<'a> {
+    ts: Field<'a>,
     content: Content<'a>,
 }
 
@@ -86,8 +87,14 @@ impl Parser for SideFile {
         if !matches!(self, SideFile::Requests) {
             return serde_json::from_str::<&RawValue>(file).map(|whole| vec![whole.get()]);
         }
-        let mut requests = serde_json::from_str::<Vec<&RawValue>>(file)?.into_iter().map(RawValue::get);
-        Ok(Vec::from_iter(requests.find(|request| FOLDER_HEADINGS.iter().any(|heading| request.contains(heading)))))
+        let (mut has_folder, mut last_model) = (false, None);
+        let says_more = |request: &&'a str| {
+            let names_folder = !has_folder && FOLDER_HEADINGS.iter().any(|heading| request.contains(heading));
+            let new_model = model_in(request).filter(|model| last_model != Some(*model));
+            (has_folder, last_model) = (has_folder || names_folder, new_model.or(last_model));
+            names_folder || new_model.is_some()
+        };
+        Ok(serde_json::from_str::<Vec<&RawValue>>(file)?.into_iter().map(RawValue::get).filter(says_more).collect())
     }
 
     fn parse<'a>(&mut self, raw: &'a str) -> Result<Record<'a>, serde_json::Error> {
@@ -103,8 +110,9 @@ impl Parser for SideFile {
                 }
             }
             SideFile::Requests => {
-                let mut texts = blocks::texts(serde_json::from_str::<Request>(raw)?.content);
-                record.facts.extend(texts.find_map(|text| folder_in(&text).map(Fact::started_in)));
+                let Request { ts, content } = serde_json::from_str(raw)?;
+                record.facts.extend(blocks::texts(content).find_map(|text| folder_in(&text).map(Fact::started_in)));
+                record.facts.extend(model_in(raw).map(|name| Fact::Model { name: name.to_owned(), from: ts.number() }));
             }
             SideFile::HistoryItem => {
                 let item: HistoryItem = serde_json::from_str(raw)?;
@@ -134,4 +142,11 @@ fn folder_in(text: &str) -> Option<&str> {
     let (_, details) = text.rsplit_once("<environment_details>")?;
     let (_, rest) = FOLDER_HEADINGS.iter().find_map(|heading| details.split_once(heading))?;
     Some(rest.lines().next()?.rsplit_once(") Files")?.0).filter(|folder| folder.starts_with('/'))
+}
+
+/// In a request as it is written, as a model's name has nothing that JSON escapes.
+fn model_in(request: &str) -> Option<&str> {
+    let (_, details) = request.rsplit_once("<environment_details>")?;
+    let (name, _) = details.split_once("<model>")?.1.split_once("</model>")?;
+    Some(name).filter(|name| !name.is_empty() && !name.contains(['\\', ' ']))
 }
