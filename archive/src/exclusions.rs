@@ -92,6 +92,18 @@ impl<'a> Judge<'a> {
 
     /// `reported` is the remote that a session recorded, which counts where git has none to tell.
     pub fn repository(&mut self, folder: &str, reported: Option<&str>) -> Result<Repository> {
+        let known = self.known(folder)?;
+        let remote = reported.map(git::remote_name).or(known.remote);
+        // A remote that is a folder stands for the project that is there, unless a rule names that very folder.
+        let is_named = self.rules.cover(folder, &Repository { remote: remote.clone(), ..Repository::default() });
+        let upstream = match remote.as_deref().filter(|remote| remote.starts_with('/') && !is_named) {
+            Some(origin) => self.known(origin)?.remote,
+            None => None,
+        };
+        Ok(Repository { remote: upstream.or(remote), ..known })
+    }
+
+    fn known(&mut self, folder: &str) -> Result<Repository> {
         if !self.repositories.contains_key(folder) {
             let path = Some(Path::new(folder)).filter(|path| path.is_absolute() && self.control.may_enter(path));
             let mut found =
@@ -100,8 +112,7 @@ impl<'a> Judge<'a> {
             found.root = found.root.or_else(|| Some(path?.canonicalize().ok()?.to_string_lossy().into_owned()));
             self.repositories.insert(folder.to_owned(), found);
         }
-        let known = self.repositories[folder].clone();
-        Ok(Repository { remote: reported.map(git::remote_name).or(known.remote), ..known })
+        Ok(self.repositories[folder].clone())
     }
 
     pub fn excludes(&mut self, folder: &str, reported: Option<&str>) -> Result<bool> {

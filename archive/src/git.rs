@@ -45,7 +45,15 @@ pub fn repository(folder: &Path) -> Option<Repository> {
     let remotes: Vec<_> = listing.lines().filter_map(|line| line.split_once(' ')).collect();
     let chosen = remotes.iter().find(|(name, _)| *name == "remote.origin.url").or(remotes.first());
     let (root, birth) = (Some(root.to_owned()), Birth::of(&fs::metadata(common).ok()?));
-    Some(Repository { root, remote: chosen.map(|(_, url)| remote_name(url)), top: Some(top), birth })
+    let remote = chosen.map(|(_, url)| remote_name(&local_remote(&top, url).unwrap_or_else(|| (*url).to_owned())));
+    Some(Repository { root, remote, top: Some(top), birth })
+}
+
+/// Git keeps a remote that is a folder as it was typed, which can be relative to the checkout.
+fn local_remote(top: &str, url: &str) -> Option<String> {
+    let is_folder = url.split('/').next().is_some_and(|start| !start.contains(':'));
+    let path = is_folder.then(|| Path::new(top).join(url))?;
+    Some(path.canonicalize().unwrap_or_else(|_| tidied(&path)).to_string_lossy().into_owned())
 }
 
 /// As [`repository`], but a folder in none that is reached through a link has the link's end as its root.
@@ -103,7 +111,7 @@ fn git(folder: &Path, arguments: &[&str]) -> Option<String> {
 
 /// One spelling for a remote, such as `github.com/example/app`, without the credentials that a URL can hold.
 pub fn remote_name(url: &str) -> String {
-    let url = url.trim().trim_end_matches('/').trim_end_matches(".git");
+    let url = url.trim().trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/');
     let parts = match url.split_once("://") {
         Some((_, rest)) => rest.split_once('/'),
         None => url.split_once(':').filter(|(host, _)| !host.contains('/')),
@@ -120,6 +128,7 @@ mod tests {
         for url in [
             "git@github.com:example/app.git",
             "https://GitHub.com/example/app/",
+            "https://github.com/example/app/.git",
             "https://me:s3cret@github.com/example/app.git",
             "ssh://git@github.com:22/example/app.git",
         ] {

@@ -121,6 +121,43 @@ fn a_repository_stays_one_project_when_it_moves_or_changes_its_remote_and_a_new_
     step("app", json!({ "Orchard": 4, "example.com/ada/other": 1 }));
     sandbox.run(&["rebuild"]).success();
     assert_eq!(counts(&sandbox), json!({ "Orchard": 4, "example.com/ada/other": 1 }));
+    assert_eq!(sandbox.run(&["stats", "--json", "--repo", "ada/other"]).json::<Value>()["conversations"], 1);
+    sandbox.run(&["forget", "--project", "ada/other", "--yes"]).success();
+    assert_eq!(counts(&sandbox), json!({ "Orchard": 4 }));
+}
+
+#[test]
+fn a_clone_of_a_folder_is_in_its_project_however_the_folder_was_spelled() {
+    let sandbox = Sandbox::new();
+    let app = repository(&sandbox, "app", None);
+    for (origin, clone) in [("../app", "../a"), (".git", "../b"), (".", "../c"), ("../a", "../of-a")] {
+        git(&sandbox, &app, &["clone", "-q", origin, clone]);
+    }
+    repository(&sandbox, "by-hand", Some("../app"));
+    repository(&sandbox, "far/stranger", Some("../app"));
+    ["app", "a", "b", "c", "of-a", "by-hand", "far/stranger"]
+        .into_iter()
+        .for_each(|folder| drop(session_in(&sandbox, folder)));
+    sandbox.import();
+    assert_eq!(counts(&sandbox), json!({ "~/app": 6, "~/far/app": 1 }));
+}
+
+#[test]
+fn a_part_that_is_detached_takes_its_name_along() {
+    let sandbox = Sandbox::new();
+    ["web", "api", "docs"].into_iter().for_each(|folder| drop(session_in(&sandbox, folder)));
+    sandbox.import();
+    for (command, expected) in [
+        ("combine web api docs", json!({ "~/web": 3 })),
+        ("detach web", json!({ "~/web": 1, "~/api": 2 })),
+        ("detach docs", json!({ "~/web": 1, "~/api": 1, "~/docs": 1 })),
+        ("detach api", json!({ "~/web": 1, "~/api": 1, "~/docs": 1 })),
+        ("rule add ~/docs web", json!({ "~/web": 2, "~/api": 1 })),
+        ("detach web", json!({ "~/web": 1, "~/api": 1, "~/docs/**": 1 })),
+    ] {
+        projects(&sandbox, command).success();
+        assert_eq!(counts(&sandbox), expected, "{command}");
+    }
 }
 
 #[test]
@@ -273,4 +310,41 @@ fn blame_finds_a_file_in_every_checkout_of_its_project_and_no_namesake() {
     assert_eq!(blame("src/lib.rs").as_object().unwrap().len(), 5);
     assert_eq!(blame("ib.rs"), json!({}));
     assert!(sandbox.run(&["blame", "app"]).failure().contains("is a folder"));
+}
+
+#[test]
+fn blame_sees_edits_in_a_checkout_that_the_session_did_not_start_in() {
+    let sandbox = Sandbox::new();
+    let app = repository(&sandbox, "app", Some("git@example.com:ada/app.git"));
+    git(&sandbox, &app, &["worktree", "add", "-q", "../beside"]);
+    repository(&sandbox, "stranger", None);
+    let edits = [
+        ("app", "../beside/src/lib.rs", true),
+        ("app", ".claude/worktrees/deleted/src/lib.rs", true),
+        ("notes", "../beside/src/lib.rs", true),
+        ("app.worktrees/deleted/src", "lib.rs", true),
+        ("app", "../stranger/src/lib.rs", false),
+        ("app/gone", "src/lib.rs", false),
+    ];
+    let sessions =
+        edits.map(|(folder, path, _)| session_in(&sandbox, folder).edit(path, "a\n", "b\n").save().id().to_owned());
+    sandbox.import();
+    let found = sandbox.run(&["blame", "app/src/lib.rs", "--json"]).success().to_owned();
+    assert_eq!(sessions.map(|id| found.contains(&id)), edits.map(|(.., is_found)| is_found));
+}
+
+#[test]
+fn a_deleted_worktree_is_in_the_project_that_its_agent_made_it_from() {
+    let sandbox = Sandbox::new();
+    let app = repository(&sandbox, "app", Some("git@example.com:ada/app.git"));
+    session_in(&sandbox, "app");
+    let summary = json!({ "info": { "cwd": "/gone/x1" }, "source_workspace_dir": app.join("src") });
+    sandbox.write(".grok/sessions/x/s1/summary.json", summary.to_string());
+    sandbox.write(".grok/sessions/x/s1/chat_history.jsonl", "{\"type\":\"assistant\",\"content\":\"Done.\"}\n");
+    sandbox.run(&["exclude", "add", "ada/app"]).success();
+    sandbox.import();
+    assert_eq!(projects(&sandbox, "list --json").json::<Value>(), json!([]));
+    sandbox.run(&["exclude", "remove", "ada/app"]).success();
+    sandbox.import();
+    assert_eq!(projects(&sandbox, "show ada/app --json").json::<Value>()["conversations"], 2);
 }

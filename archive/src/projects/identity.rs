@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 
 use crate::git::{Birth, Repository};
 
+/// A chain of clones of clones that is this long has run into checkouts that are each other's remote.
+const LONGEST_CHAIN: usize = 16;
+
 /// One answer that git has given about a folder.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sighting {
@@ -57,7 +60,16 @@ impl Identities {
             };
             let now = now.unwrap_or(then);
             // A clone of a folder on this machine is one more checkout of that project.
-            let origin = now.remote.as_deref().and_then(|remote| by_root.get(&Some(remote)).copied()).unwrap_or(now);
+            let cloned_from = |clone: &&Repository| by_root.get(&Some(clone.remote.as_deref()?)).copied();
+            let chain: Vec<_> = std::iter::successors(Some(now), cloned_from).take(LONGEST_CHAIN).collect();
+            if chain.len() == LONGEST_CHAIN {
+                return chain[LONGEST_CHAIN / 2..]
+                    .iter()
+                    .filter_map(|link| link.root.clone())
+                    .min()
+                    .unwrap_or_default();
+            }
+            let origin = chain[chain.len() - 1];
             origin.remote.as_deref().map(|remote| known.of_remote(remote)).or(origin.root.clone()).unwrap_or_default()
         };
         let keys: Vec<_> = sightings.iter().map(|sighting| present(&sighting.repository)).collect();
@@ -78,13 +90,15 @@ impl Identities {
         for key in known.remotes.values_mut() {
             *key = successors.get(key).and_then(only).map_or(&*key, |new| *new).clone();
         }
-        known.reported = reported.iter().map(|(folder, remote)| (folder.into(), known.of_remote(remote))).collect();
+        let placed = |(folder, remote): &(String, String)| (folder.into(), known.of_reported(remote, i64::MAX));
+        known.reported = reported.iter().map(placed).collect();
         known
     }
 
     /// `started` is in milliseconds.
     pub fn of_session(&self, folder: Option<&str>, remote: Option<&str>, started: Option<i64>) -> Option<String> {
-        let reported = remote.map(|remote| self.of_remote(remote));
+        let started = started.unwrap_or(i64::MAX);
+        let reported = remote.map(|remote| self.of_reported(remote, started));
         let Some(folder) = folder else { return reported };
         let folder = Path::new(
             self.links
@@ -92,7 +106,6 @@ impl Identities {
                 .filter(|_| !self.checkouts.contains_key(Path::new(folder)))
                 .map_or(folder, String::as_str),
         );
-        let started = started.unwrap_or(i64::MAX);
         let certain =
             self.checkout(folder, started).filter(|(birth, _)| *birth != Birth::default() && was_there(birth, started));
         let key = certain.map(|(_, key)| key.clone()).or(reported).or_else(|| self.of_folder(folder, started));
@@ -109,6 +122,12 @@ impl Identities {
 
     fn of_remote(&self, remote: &str) -> String {
         self.remotes.get(&remote.to_lowercase()).map_or(remote, String::as_str).to_owned()
+    }
+
+    /// What a session gives as its remote can be the folder that its own was made from.
+    fn of_reported(&self, remote: &str, time: i64) -> String {
+        let local = remote.starts_with('/').then(|| self.of_folder(Path::new(remote), time)).flatten();
+        local.unwrap_or_else(|| self.of_remote(remote))
     }
 
     /// The last one made before a time, else the first. Dotfiles in the home folder claim no folder below it.

@@ -1,6 +1,7 @@
 //! Finds the sessions that edited a file.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 
 use hansard_harnesses::{Figure, Key};
@@ -58,15 +59,13 @@ impl Archive {
         for edit in self.edits_named(&file, filter)? {
             let path = git::tidied(&edit.folder.join(&edit.written));
             let mut is_meant = target.paths.iter().any(|own| path.ends_with(own));
-            if let Some((_, inside)) =
-                target.in_project.as_ref().filter(|(key, _)| !is_meant && edit.project.as_ref() == Some(key))
-            {
-                if !tops.contains_key(&edit.folder) {
-                    tops.insert(edit.folder.clone(), self.top_of(&edit.folder)?);
-                }
-                is_meant = path
-                    .strip_prefix(tops[&edit.folder].as_ref().unwrap_or(&edit.folder))
-                    .is_ok_and(|own| own == inside);
+            if let Some((key, inside)) = target.in_project.as_ref().filter(|(_, inside)| path.ends_with(inside)) {
+                let top = path.ancestors().nth(inside.components().count()).unwrap_or(&path);
+                is_meant = is_meant
+                    || match tops.entry((top.to_owned(), edit.session)) {
+                        Entry::Occupied(known) => *known.get(),
+                        Entry::Vacant(new) => *new.insert(self.is_checkout_of(key, top, &edit)?),
+                    };
             }
             match places.get(&edit.session).filter(|_| is_meant) {
                 Some(place) => {
@@ -135,6 +134,18 @@ impl Archive {
         let key = top.as_ref().map(|top| self.place_of(&top.to_string_lossy())).transpose()?.map(|place| place.key);
         let inside = top.and_then(|top| Some(real.strip_prefix(top).ok()?.to_owned()));
         Ok(Target { in_project: key.zip(inside), paths: vec![file.to_owned(), real] })
+    }
+
+    /// Whether a folder was the top of one of a project's checkouts for an edit, whose session may have run elsewhere.
+    fn is_checkout_of(&self, key: &str, top: &Path, edit: &Edit) -> Result<bool> {
+        let (known, is_ours) = (self.top_of(top)?, edit.project.as_deref() == Some(key));
+        if known.as_deref() == Some(top) || top.join(".git").exists() {
+            let ran_there = self.top_of(&edit.folder)?.as_deref() == Some(top);
+            return Ok(if ran_there { is_ours } else { self.place_of(&top.to_string_lossy())?.key == key });
+        }
+        // It was gone before git could be asked.
+        let is_worktree = top.parent().is_some_and(|above| above.to_string_lossy().ends_with("worktrees"));
+        Ok(is_ours && (is_worktree || known.is_none() && edit.folder.starts_with(top)))
     }
 
     /// The known checkout or worktree that a path is in.

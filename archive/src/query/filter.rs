@@ -14,7 +14,11 @@ use crate::{Result, git};
 
 /// What every [`Conditions`] applies to.
 pub(super) const FROM: &str = "FROM sessions s LEFT JOIN folders f ON f.path = s.cwd";
-pub(super) const REMOTE: &str = "coalesce(s.remote, f.remote, f.reported_remote)";
+/// What is known of a folder is of the repository that is there now. A session of an earlier one has only its project.
+pub(super) const REMOTE: &str =
+    "coalesce(s.remote, iif(s.project != (SELECT project FROM project_names WHERE name = f.path),
+    iif(s.project LIKE '/%', NULL, s.project), coalesce(f.remote, f.reported_remote)))";
+const ROOT: &str = "iif(s.project != (SELECT project FROM project_names WHERE name = f.path), NULL, f.root)";
 
 /// What is not set does not narrow anything.
 #[derive(Clone, Debug, Default)]
@@ -109,10 +113,10 @@ impl Archive {
         let is_inside = self.db.any("SELECT 1 FROM sightings WHERE path = ?1 AND top != ?1", [&wanted])?;
         let key = conditions.bind(key_of(&self.db, &wanted)?.filter(|_| !is_inside));
         let wanted = conditions.bind(wanted);
-        let ends = [REMOTE, "coalesce(f.root, s.cwd)", "s.project"]
+        let ends = [REMOTE, &format!("coalesce({ROOT}, s.cwd)"), "s.project"]
             .map(|name| format!("substr('/' || {name}, -length({wanted}) - 1) = '/' || {wanted} COLLATE NOCASE"));
         let is_under = format!("substr(s.cwd || '/', 1, length({wanted}) + 1) = {wanted} || '/'");
-        conditions.add(&format!("s.project = {key} OR {} OR {is_under} OR f.root = {wanted}", ends.join(" OR ")));
+        conditions.add(&format!("s.project = {key} OR {} OR {is_under} OR {ROOT} = {wanted}", ends.join(" OR ")));
         Ok(conditions)
     }
 }

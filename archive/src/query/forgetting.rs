@@ -67,7 +67,10 @@ impl Archive {
             let (folder, key) = (session.cwd.as_deref().unwrap_or_default(), session.project_key.clone());
             // Its project also covers a worktree that git was never asked about, and a remote that was renamed since.
             let is_in_project = key.is_some_and(|key| rules.cover(&key, &Repository::default()));
-            if is_in_project || judge.excludes(folder, session.git_remote.as_deref())? {
+            // With no remote of its own, it must not be judged by that of a later repository in its folder.
+            let found = judge.repository(folder, session.git_remote.as_deref())?;
+            let remote = found.remote.filter(|_| session.git_remote.is_some());
+            if is_in_project || rules.cover(folder, &Repository { remote, ..found }) {
                 covered.push(session);
             }
         }

@@ -3,6 +3,7 @@
 mod damage;
 mod families;
 mod pieces;
+mod projects;
 mod questions;
 mod search;
 mod stores;

@@ -2,7 +2,7 @@
 
 use std::io::{Write, stdout};
 
-use hansard_archive::{Archive, By, Filter, Group, Stats, StatsQuery, Totals};
+use hansard_archive::{Archive, By, Error, Filter, Group, Stats, StatsQuery, Totals};
 use hansard_config::Paths;
 use hansard_config::prices::Prices;
 use hansard_harnesses::Tokens;
@@ -50,9 +50,13 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     });
     let query = StatsQuery { filter: args.filter.filter(), by, zone: now.time_zone().clone(), prices: &prices };
     let stats = archive.stats(&query)?;
-    if let Some(project) = query.filter.project.as_deref().filter(|_| stats.totals.sessions == 0) {
+    match query.filter.project.as_deref().map(|project| archive.subject(project)) {
         // A slip in the name must not pass for a project with no work.
-        archive.subject(project)?;
+        Some(Err(error)) if stats.totals.sessions == 0 => return Err(error.into()),
+        Some(Err(Error::AmbiguousProject { examples, .. })) => {
+            note(&format!("These figures are of several projects, such as {}.", plain(&examples.join(" and "))));
+        }
+        _ => {}
     }
     if args.json {
         return print_json(&stats);

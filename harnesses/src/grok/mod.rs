@@ -56,6 +56,10 @@ impl Harness for Grok {
         "grok"
     }
 
+    fn parser_version(&self) -> u32 {
+        2
+    }
+
     fn aliases(&self) -> &'static [&'static str] {
         &["grok-build"]
     }

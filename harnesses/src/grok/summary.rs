@@ -33,6 +33,7 @@ struct Details<'a> {
     parent_session_id: Field<'a>,
     session_kind: Field<'a>,
     head_branch: Field<'a>,
+    source_workspace_dir: Field<'a>,
     git_remotes: Field<'a, Field<'a>>,
 }
 
@@ -41,6 +42,8 @@ impl Parser for Summary {
         let details: Details = serde_json::from_str(raw)?;
         let cwd = Some(details.info.str("cwd").to_owned()).filter(|cwd| !cwd.is_empty());
         let remote = details.git_remotes.list().into_iter().find_map(Field::string);
+        // A worktree is to the folder that it was made from as a clone is to its remote.
+        let remote = remote.or(details.source_workspace_dir.string().filter(|dir| dir.starts_with('/')));
         let start = Start { cwd, branch: details.head_branch.string(), remote };
         let mut facts = vec![Fact::Start(start), Fact::Landmark(Key::of(&self.session))];
         let rank = if details.title_is_manual.is_true() { TitleRank::Chosen } else { TitleRank::Generated };

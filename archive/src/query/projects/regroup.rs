@@ -96,7 +96,11 @@ impl Draft<'_> {
                 self.take_back(
                     |subject, _| matches!(subject, Of::Member(stored) if self.now.present_key(stored) == key),
                 );
-                Ok(format!("Took {key} out of {}", self.now.name_of(group)))
+                let name = self.now.name_of(group);
+                if self.now.present_key(name) == key {
+                    self.name_after_rest(group, &key);
+                }
+                Ok(format!("Took {key} out of {name}"))
             }
             Regroup::Remove { project } => {
                 let id = self.project(project)?;
@@ -182,6 +186,16 @@ impl Draft<'_> {
         }
         self.wanted.push((Of::Name(group.clone()), Some(name.clone())));
         Ok((group, name))
+    }
+
+    /// A group that was called after a part must not share that name with it once it has left.
+    fn name_after_rest(&mut self, group: &str, leaving: &str) {
+        let part = self.now.keys_of(group).into_iter().find(|key| *key != leaving).map(str::to_owned);
+        let rule = self.now.rules.iter().find(|rule| rule.project == group).map(|rule| format!("{}/**", rule.pattern));
+        match part.or(rule) {
+            Some(name) => self.wanted.push((Of::Name(group.to_owned()), Some(name))),
+            None => self.hand_over(group, &[leaving]),
+        }
     }
 
     /// Ends a group, and gives its places in portfolios to others.
