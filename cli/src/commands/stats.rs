@@ -104,9 +104,8 @@ fn print_days(archive: &Archive, query: StatsQuery, now: &ZonedDateTime) -> anyh
         return Ok(());
     }
     writeln!(stdout(), "\nBy day         {} to {last}", days[0])?;
-    let figures: [(_, fn(&Totals) -> u64); 2] =
-        [("Messages", |day| day.user_messages.unwrap_or(0)), ("Tokens", total_tokens)];
-    for (name, figure) in figures {
+    let messages: fn(&Totals) -> u64 = |day| day.user_messages.unwrap_or(0);
+    for (name, figure) in [("Messages", messages), ("Tokens", total_tokens)] {
         let of_day = |day: &jiff::civil::Date| {
             groups.iter().find(|group| group.name == day.to_string()).map_or(0, |group| figure(&group.totals))
         };

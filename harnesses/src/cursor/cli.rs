@@ -165,7 +165,7 @@ impl CliRows {
     fn call(&mut self, key: Key, tool: &str, id: &str, input: &Arguments) -> Message<'static> {
         self.state.edits.note_call(tool, id, input);
         let (tool, call_id) = (Some(tool.to_owned().into()), Some(id.to_owned().into()));
-        Message { tool, call_id, ..Message::new(key, Kind::ToolCall, input.readable()) }.with_files(&input)
+        Message { tool, call_id, ..Message::new(key, Kind::ToolCall, input.readable()) }.with_files(input)
     }
 
     /// Reads a message that is wrapped in protobuf, or spread over several lines.

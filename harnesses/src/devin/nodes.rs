@@ -169,7 +169,7 @@ impl Nodes {
         let input = decoded.as_ref().unwrap_or(written);
         self.state.edits.note_call(&tool, call.id.str(), input);
         Message { tool: Some(tool), call_id: call.id.text(), ..Message::new(key, Kind::ToolCall, input.readable()) }
-            .with_files(&input)
+            .with_files(input)
     }
 }
 

@@ -80,7 +80,11 @@ impl Draft<'_> {
         match change {
             Regroup::Rename { project, name } => {
                 let id = self.project(project)?;
-                Ok(format!("Renamed {} to {}", self.now.name_of(&id), self.combine(&[id.clone()], Some(name))?.1))
+                Ok(format!(
+                    "Renamed {} to {}",
+                    self.now.name_of(&id),
+                    self.combine(std::slice::from_ref(&id), Some(name))?.1
+                ))
             }
             Regroup::Combine { projects, name } => {
                 let (mut ids, mut seen) = (self.projects(projects)?, BTreeSet::new());
