@@ -32,6 +32,7 @@ mod model;
 mod opencode;
 mod pi;
 mod places;
+pub mod process;
 mod protobuf;
 mod qwen;
 mod registry;

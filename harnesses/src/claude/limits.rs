@@ -3,19 +3,8 @@
 use serde_json::{Value, json};
 
 use super::HOME_VARIABLE;
+use super::headless::{IN_JSON, ONLY_ASKING, PROGRAM, control_request};
 use crate::limits::{DAY, Gap, Meter, Probe, Reading, WEEK, Window, number, text, time, token};
-
-/// Safe mode starts no hook, plugin or MCP server.
-const HEADLESS: [&str; 8] = [
-    "--print",
-    "--verbose",
-    "--input-format",
-    "stream-json",
-    "--output-format",
-    "stream-json",
-    "--no-session-persistence",
-    "--safe-mode",
-];
 
 pub struct Limits;
 
@@ -39,9 +28,9 @@ impl Meter for Limits {
         let person = email.clone().unwrap_or_else(|| probe.home.display().to_string());
         probe.belongs_to(format!("{person}/{organization}"), email);
 
-        let mut claude = probe.start(command(probe).args(HEADLESS))?;
+        let mut claude = probe.start(command(probe).args(IN_JSON).args(ONLY_ASKING))?;
         let request = json!({"subtype": "get_usage", "skip_behaviors": true});
-        claude.send(&json!({"type": "control_request", "request_id": "usage", "request": request}))?;
+        claude.send(&control_request("usage", request));
         let reply = claude.receive(probe.deadline, |message| message["response"]["request_id"] == "usage")?;
         if reply["response"]["subtype"] != "success" {
             return Err(Gap::Failed("this version of `claude` does not tell its limits".to_owned()));
@@ -51,7 +40,7 @@ impl Meter for Limits {
 }
 
 fn command(probe: &Probe) -> std::process::Command {
-    let mut command = probe.command_at_home("claude", HOME_VARIABLE, ".claude");
+    let mut command = probe.command_at_home(PROGRAM, HOME_VARIABLE, ".claude");
     command.envs(["DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING"].map(|name| (name, "1")));
     command
 }

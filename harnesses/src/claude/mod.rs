@@ -1,5 +1,6 @@
 //! Claude Code. Checked against 2.1.358, 2.0.50 and 1.0.128.
 
+mod headless;
 mod limits;
 mod records;
 mod side_files;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use crate::headless::Driver;
 use crate::limits::Meter;
 use crate::mcp::{Calls, Lock, Servers, Told};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, SessionName, StateError, places};
@@ -101,6 +103,10 @@ impl Harness for Claude {
             calls: Some(Calls { client: "claude-code", session: Told::InVariable("CLAUDE_CODE_SESSION_ID") }),
             ..Servers::usual(files)
         })
+    }
+
+    fn driver(&self) -> Option<&'static dyn Driver> {
+        Some(&headless::Headless)
     }
 
     fn memories(&self) -> &'static [Memory] {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::HOME_VARIABLE;
-use crate::limits::child::Child;
+use super::server::{PROGRAM, Server};
 use crate::limits::{Gap, Meter, Probe, Reading, Window, number, text, time, token};
 
 /// With plugins on, each start would fetch their catalogue.
@@ -23,16 +23,14 @@ impl Meter for Limits {
         if let Some(token) = tokens["access_token"].as_str() {
             probe.is_about_to_use(token, time(&token::claims(token)["exp"]))?;
         }
-        let mut command = probe.command_at_home("codex", HOME_VARIABLE, ".codex");
+        let mut command = probe.command_at_home(PROGRAM, HOME_VARIABLE, ".codex");
         // Codex answers a 401 by spending its refresh token, unless it has no address to send that to.
-        let codex = &mut probe.start(command.args(SERVER).env("CODEX_REFRESH_TOKEN_URL_OVERRIDE", "none"))?;
-        let client = json!({"name": "hansard", "version": env!("CARGO_PKG_VERSION")});
-        call(codex, probe, "initialize", json!({"clientInfo": client}))?;
-        codex.send(&json!({"method": "initialized"}))?;
+        let child = probe.start(command.args(SERVER).env("CODEX_REFRESH_TOKEN_URL_OVERRIDE", "none"))?;
+        let codex = &mut Server::greet(child, probe.deadline)?.map_err(|words| gap("initialize", &words))?;
 
         // Of the two requests, only that for the limits tells the service's status when it fails.
-        let login = call(codex, probe, "account/read", json!({"refreshToken": false}))
-            .or_else(|gap| call(codex, probe, READ_LIMITS, json!({})).and(Err(gap)))?;
+        let login = call(codex, "account/read", json!({"refreshToken": false}))
+            .or_else(|gap| call(codex, READ_LIMITS, json!({})).and(Err(gap)))?;
         match login["account"]["type"].as_str() {
             Some("chatgpt") => {}
             None if login["requiresOpenaiAuth"] != false => return Err(Gap::SignedOut),
@@ -42,26 +40,24 @@ impl Meter for Limits {
         let email = text(&login["account"]["email"]);
         probe.belongs_to(format!("{}/{}", email.as_deref().unwrap_or_default(), workspace.unwrap_or_default()), email);
 
-        let found = reading(&call(codex, probe, READ_LIMITS, json!({}))?)?;
+        let found = reading(&call(codex, READ_LIMITS, json!({}))?)?;
         Ok(Reading { plan: found.plan.or_else(|| text(&login["account"]["planType"])), ..found })
     }
 }
 
-fn call(codex: &mut Child, probe: &Probe, method: &str, params: Value) -> Result<Value, Gap> {
-    codex.send(&json!({"id": method, "method": method, "params": params}))?;
-    let reply = codex.receive(probe.deadline, |message| message["id"] == method)?;
-    if reply["error"].is_null() {
-        return Ok(reply["result"].clone());
-    }
+fn call(codex: &mut Server, method: &str, params: Value) -> Result<Value, Gap> {
+    codex.call(method, params)?.map_err(|words| gap(method, &words))
+}
+
+fn gap(method: &str, message: &str) -> Gap {
     // As in "GET https://… failed: 401 Unauthorized; body=…".
-    let message = reply["error"]["message"].as_str().unwrap_or_default();
     let status = message.split(" failed: ").skip(1).find_map(|rest| rest.get(..3)?.parse::<u16>().ok());
-    Err(match status {
+    match status {
         Some(401 | 403) => Gap::Refused,
         Some(429) => Gap::Throttled(None),
         Some(status) => Gap::Failed(format!("the service answered HTTP {status}")),
         None => Gap::Failed(format!("`codex` could not answer {method}")),
-    })
+    }
 }
 
 fn reading(result: &Value) -> Result<Reading, Gap> {

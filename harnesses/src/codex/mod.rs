@@ -1,8 +1,10 @@
 //! Codex. Checked against 0.177.4, 0.120.0, 0.63.0 and 0.29.0.
 
+mod headless;
 mod limits;
 mod records;
 mod rollout;
+mod server;
 #[cfg(test)]
 mod tests;
 mod titles;
@@ -13,6 +15,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use crate::headless::Driver;
 use crate::limits::Meter;
 use crate::mcp::{Calls, Servers, Syntax, Told};
 use crate::{FileInfo, Harness, Layout, Memory, Parser, Resume, SessionName, StateError, places};
@@ -87,6 +90,10 @@ impl Harness for Codex {
             calls: Some(Calls { client: "codex", session: Told::InMeta("threadId") }),
             ..Servers::usual(|home| vec![home.join("config.toml")])
         })
+    }
+
+    fn driver(&self) -> Option<&'static dyn Driver> {
+        Some(&headless::Headless)
     }
 
     fn memories(&self) -> &'static [Memory] {

@@ -3,14 +3,27 @@
 //! A [`Talk`] is one process of the agent, and lasts until everything that was sent to it has been dealt with. The agent
 //! keeps its own permission checks: whatever it asks about comes out as an [`Event::Asked`].
 
+mod conversation;
+mod form;
+mod received;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use nix::sys::stat::Mode;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use crate::limits::child;
+pub(crate) use self::conversation::{Conversation, Out, Protocol, answers, objection};
+pub(crate) use self::form::Form;
+pub use self::received::received;
 use crate::mcp::Launch;
+use crate::process;
+pub use crate::process::RUN_VARIABLE;
+
+pub(crate) const STANDARD: &str = "standard";
+pub(crate) const FAST: &str = "fast";
 
 pub trait Driver: Sync {
     fn program(&self) -> &'static str;
@@ -20,6 +33,11 @@ pub trait Driver: Sync {
 
     /// Starts or resumes a conversation. Nothing has been sent when this returns.
     fn open(&self, process: &Process, opening: &Opening) -> Result<Box<dyn Talk>, Error>;
+}
+
+/// Whether its program is on the `PATH`.
+pub fn is_installed(driver: &dyn Driver) -> bool {
+    process::locate(driver.program()).is_some()
 }
 
 /// Dropping it ends the agent, once that has saved its transcript, and every process that it started.
@@ -47,9 +65,6 @@ pub struct Process {
     /// The value of [`RUN_VARIABLE`], for the agent, all that it starts, and its recall server.
     pub token: Option<String>,
 }
-
-/// Marks the processes of a run.
-pub const RUN_VARIABLE: &str = "HANSARD_RUN";
 
 #[derive(Clone, Debug)]
 pub struct Opening {
@@ -147,10 +162,36 @@ pub enum End {
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Process(#[from] child::Error),
+    Process(#[from] process::Error),
     #[error("the agent no longer has the conversation {0}")]
     NoSuchSession(String),
     /// In the agent's own words.
     #[error("{0}")]
     Refused(String),
+}
+
+impl Error {
+    pub(crate) fn no_speed(model: &str, speed: &str) -> Error {
+        Error::Refused(format!("the speed {speed:?} is not offered for {model}"))
+    }
+}
+
+impl Launch {
+    /// The server as both agents list one, with `mark` as its [`RUN_VARIABLE`].
+    pub(crate) fn entry(&self, mark: Option<String>) -> Value {
+        // An empty value stands for none, and hides one that the user's own entry or environment has.
+        let variables = self.environment.iter().map(|(name, value)| (name.as_str(), value.clone().unwrap_or_default()));
+        let variables: Value = variables.chain(mark.map(|mark| (RUN_VARIABLE, mark))).collect();
+        json!({"command": self.program, "args": ["mcp"], "env": variables})
+    }
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(program: &str, answer: Value) -> Result<T, Error> {
+    serde_json::from_value(answer)
+        .map_err(|error| Error::Refused(format!("the answer of this version of `{program}` cannot be read: {error}")))
+}
+
+/// A file's whole text as the lines of a diff.
+pub(crate) fn signed_lines(sign: char, text: &str) -> String {
+    text.lines().map(|line| format!("{sign}{line}")).collect::<Vec<_>>().join("\n")
 }

@@ -1,6 +1,5 @@
 //! Reads the limits of an account's plan, without sending a prompt.
 
-pub mod child;
 mod probe;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -13,7 +12,7 @@ pub use probe::{Conditions, Outcome, Probe, sample};
 pub use window::Window;
 pub(crate) use window::{DAY, WEEK, number, text, time};
 
-use crate::cloud;
+use crate::{cloud, process};
 
 pub trait Meter: Sync {
     /// Tells the probe whose login it has found as soon as it knows, so that a failure is put down to that account.
@@ -103,10 +102,11 @@ impl From<cloud::Error> for Gap {
     }
 }
 
-impl From<child::Error> for Gap {
-    fn from(error: child::Error) -> Gap {
+impl From<process::Error> for Gap {
+    fn from(error: process::Error) -> Gap {
         match error {
-            child::Error::NotFound(program) => Gap::NotInstalled(program),
+            process::Error::NotFound(program) => Gap::NotInstalled(program),
+            process::Error::Ended { program, .. } => Gap::Failed(format!("`{program}` ended without an answer")),
             other => Gap::Failed(other.to_string()),
         }
     }

@@ -8,8 +8,8 @@ use jiff::{SignedDuration, Timestamp};
 use nix::sys::stat::Mode;
 use serde_json::Value;
 
-use super::child::{Child, Printed};
 use super::{Account, Gap, Meter, Reading, token};
+use crate::process::{Child, Printed};
 use crate::{cloud, places};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -84,12 +84,11 @@ impl Probe<'_> {
     }
 
     pub(crate) fn start(&self, command: &mut Command) -> Result<Child, Gap> {
-        let folder = self.conditions.folder;
-        Ok(Child::start(command.current_dir(folder).env("PWD", folder), self.conditions.umask)?)
+        Ok(Child::start(command.current_dir(self.conditions.folder), self.conditions.umask)?)
     }
 
     pub(crate) fn run(&self, command: &mut Command) -> Result<Printed, Gap> {
-        Ok(self.start(command)?.printed(self.deadline)?)
+        Ok(Child::run(command.current_dir(self.conditions.folder), self.conditions.umask, self.deadline)?)
     }
 
     /// A client for the service at `url`, unless the agent's own `variable` names another.

@@ -1,6 +1,7 @@
 //! The watcher beside the real Claude Code, Codex, Gemini CLI and OpenCode, in the releases that `package.json` pins.
 
 pub mod agents;
+mod drivers;
 mod recall;
 
 use hansard_tests::model::{Answer, ScriptedModel};

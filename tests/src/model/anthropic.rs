@@ -27,35 +27,45 @@ pub fn events(answer: &Answer, id: &str, shell_tool: &str) -> Vec<Value> {
     });
 
     let mut events = vec![json!({ "type": "message_start", "message": message })];
-    for (index, (empty, delta)) in blocks(answer, id, shell_tool).enumerate() {
-        events.extend([
-            json!({ "type": "content_block_start", "index": index, "content_block": empty }),
-            json!({ "type": "content_block_delta", "index": index, "delta": delta }),
-            json!({ "type": "content_block_stop", "index": index }),
-        ]);
+    for (index, (empty, deltas)) in blocks(answer, id, shell_tool).enumerate() {
+        events.push(json!({ "type": "content_block_start", "index": index, "content_block": empty }));
+        events.extend(
+            deltas.iter().map(|delta| json!({ "type": "content_block_delta", "index": index, "delta": delta })),
+        );
+        events.push(json!({ "type": "content_block_stop", "index": index }));
     }
-    let stop_reason = if answer.calls_a_tool() { "tool_use" } else { "end_turn" };
+    let stop_reason = if call(answer, shell_tool).is_some() { "tool_use" } else { "end_turn" };
     let usage = json!({ "output_tokens": answer.usage.output });
     events.push(json!({ "type": "message_delta", "delta": { "stop_reason": stop_reason }, "usage": usage }));
     events.push(json!({ "type": "message_stop" }));
     events
 }
 
-/// Each block as it opens, and the delta that fills it.
-fn blocks(answer: &Answer, id: &str, shell_tool: &str) -> impl Iterator<Item = (Value, Value)> {
+/// Each block as it opens, and the deltas that fill it.
+fn blocks(answer: &Answer, id: &str, shell_tool: &str) -> impl Iterator<Item = (Value, Vec<Value>)> {
     let thinking = answer.thinking.as_ref().map(|text| {
         let empty = json!({ "type": "thinking", "thinking": "", "signature": "bWFkZSB1cA==" });
-        (empty, json!({ "type": "thinking_delta", "thinking": text }))
+        (empty, vec![json!({ "type": "thinking_delta", "thinking": text })])
     });
-    let text = answer.text.as_ref().map(|text| {
+    let text = answer.text.as_ref().map(|_| {
         let empty = json!({ "type": "text", "text": "" });
-        (empty, json!({ "type": "text_delta", "text": text }))
+        (empty, answer.pieces().map(|text| json!({ "type": "text_delta", "text": text })).collect())
     });
-    let command = answer.command.as_ref().map(|command| (shell_tool.to_owned(), json!({ "command": command })));
-    let recall = answer.recall.as_ref().map(|(tool, input)| (format!("mcp__hansard__{tool}"), input.clone()));
-    let command = command.or(recall).map(|(name, input)| {
+    let call = call(answer, shell_tool).map(|(name, input)| {
         let empty = json!({ "type": "tool_use", "id": format!("toolu_{id}"), "name": name, "input": {} });
-        (empty, json!({ "type": "input_json_delta", "partial_json": input.to_string() }))
+        (empty, vec![json!({ "type": "input_json_delta", "partial_json": input.to_string() })])
     });
-    [thinking, text, command].into_iter().flatten()
+    [thinking, text, call].into_iter().flatten()
+}
+
+fn call(answer: &Answer, shell_tool: &str) -> Option<(String, Value)> {
+    let command = answer.command.as_ref().map(|command| (shell_tool, json!({ "command": command })));
+    let file = answer.file.as_ref().map(|(path, text)| ("Write", json!({ "file_path": path, "content": text })));
+    let question = answer.question.as_ref().map(|(question, options)| {
+        let options: Vec<_> = options.iter().map(|label| json!({ "label": label, "description": label })).collect();
+        let question = json!({ "question": question, "header": "Question", "multiSelect": false, "options": options });
+        ("AskUserQuestion", json!({ "questions": [question] }))
+    });
+    let own = command.or(file).or(question).or(answer.tool.clone()).map(|(name, input)| (name.to_owned(), input));
+    own.or_else(|| answer.recall.as_ref().map(|(tool, input)| (format!("mcp__hansard__{tool}"), input.clone())))
 }

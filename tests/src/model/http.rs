@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// A request that the model received.
 #[derive(Clone, Debug)]
@@ -41,16 +41,32 @@ pub fn send_events(stream: &TcpStream, events: &[Value]) -> io::Result<()> {
         Some(name) => format!("event: {name}\ndata: {event}\n\n"),
         None => format!("data: {event}\n\n"),
     };
-    send(stream, "200 OK", "text/event-stream", &events.iter().map(framed).collect::<String>())
+    send(stream, "200 OK", "text/event-stream", "", &events.iter().map(framed).collect::<String>())
 }
 
 /// Refuses with a status that no client retries.
 pub fn refuse(stream: &TcpStream, reason: &str) -> io::Result<()> {
-    send(stream, "400 Bad Request", "text/plain", reason)
+    send(stream, "400 Bad Request", "text/plain", "", reason)
 }
 
-fn send(mut stream: &TcpStream, status: &str, kind: &str, body: &str) -> io::Result<()> {
+/// Fails in a way that both Claude Code and Codex understand. A 429 says that a plan's limit is spent for an hour.
+pub fn fail(stream: &TcpStream, status: u16) -> io::Result<()> {
+    let mut headers = "x-should-retry: false\r\n".to_owned();
+    let mut error = json!({ "type": "api_error", "message": format!("Scripted failure {status}") });
+    if status == 429 {
+        let reset = jiff::Timestamp::now().as_second() + 3600;
+        (error["type"], error["resets_at"]) = (json!("usage_limit_reached"), json!(reset));
+        for limit in ["status: rejected", "representative-claim: five_hour", &format!("reset: {reset}")] {
+            headers += &format!("anthropic-ratelimit-unified-{limit}\r\n");
+        }
+    }
+    let body = json!({ "type": "error", "error": error }).to_string();
+    send(stream, &format!("{status} Failed"), "application/json", &headers, &body)
+}
+
+fn send(mut stream: &TcpStream, status: &str, kind: &str, headers: &str, body: &str) -> io::Result<()> {
     let length = body.len();
-    let head = format!("HTTP/1.1 {status}\r\ncontent-type: {kind}\r\ncontent-length: {length}\r\nconnection: close");
+    let head =
+        format!("HTTP/1.1 {status}\r\n{headers}content-type: {kind}\r\ncontent-length: {length}\r\nconnection: close");
     stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes())
 }

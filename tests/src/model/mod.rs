@@ -1,9 +1,12 @@
 //! A model on loopback that gives the answers a test has lined up, so that the real agents run with no account.
 
+mod answer;
 mod anthropic;
 mod gemini;
 mod http;
 mod openai;
+mod setup;
+mod turn;
 
 use std::collections::VecDeque;
 use std::io;
@@ -11,26 +14,10 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 
+pub use self::answer::Answer;
 pub use self::http::Request;
+pub use self::turn::Turn;
 use crate::records::Tokens;
-
-/// What the model says to one request.
-#[derive(Clone, Debug, Default)]
-pub struct Answer {
-    pub thinking: Option<String>,
-    pub text: Option<String>,
-    /// A shell command to run. The agent then asks again, with the output.
-    pub command: Option<String>,
-    /// A tool of Hansard's to call instead, with its arguments.
-    pub recall: Option<(&'static str, serde_json::Value)>,
-    pub usage: Tokens,
-}
-
-impl Answer {
-    fn calls_a_tool(&self) -> bool {
-        self.command.is_some() || self.recall.is_some()
-    }
-}
 
 /// Speaks the Anthropic Messages, OpenAI Responses and Gemini APIs, all streaming, until it is dropped.
 pub struct ScriptedModel {
@@ -44,8 +31,11 @@ enum Dialect {
     Gemini,
 }
 
+type Responder = dyn Fn(&Turn) -> Answer + Send + Sync;
+
 #[derive(Default)]
 struct State {
+    responder: Option<Arc<Responder>>,
     script: VecDeque<Answer>,
     requests: Vec<Request>,
     served: Tokens,
@@ -72,9 +62,16 @@ impl ScriptedModel {
         [("HTTP_PROXY", self.url()), ("HTTPS_PROXY", self.url()), ("NO_PROXY", "127.0.0.1,localhost".to_owned())]
     }
 
-    /// Lines up answers for the next requests. A request that finds none is refused.
+    /// Lines up answers for the next requests. A request that finds none, and no responder, is refused.
     pub fn script(&self, answers: impl IntoIterator<Item = Answer>) {
         lock(&self.state).script.extend(answers);
+    }
+
+    /// Answers the requests of Claude Code and Codex when nothing is lined up, except those for titles and the like.
+    ///
+    /// It may block, which holds up only that request.
+    pub fn respond(&self, responder: impl Fn(&Turn) -> Answer + Send + Sync + 'static) {
+        lock(&self.state).responder = Some(Arc::new(responder));
     }
 
     /// The requests received since the last call, oldest first.
@@ -106,8 +103,7 @@ fn accept(listener: &TcpListener, state: &Arc<Mutex<State>>) {
 
 fn serve(stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
     let request = http::read_request(stream)?;
-    let mut state = lock(state);
-    state.requests.push(request.clone());
+    lock(state).requests.push(request.clone());
     let dialect = match (request.method.as_str(), request.target.as_str()) {
         ("POST", "/v1/messages") => Dialect::Anthropic,
         ("POST", "/v1/responses") => Dialect::OpenAi,
@@ -116,14 +112,17 @@ fn serve(stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
         }
         _ => return http::refuse(stream, "the scripted model does not serve this"),
     };
-    let Some(mut answer) = state.script.pop_front() else {
+    let Some(mut answer) = answer_to(&request, state) else {
         return http::refuse(stream, "the script has no more answers");
     };
+    if let Some(status) = answer.failure {
+        return http::fail(stream, status);
+    }
     if let Dialect::Gemini = dialect {
         // This API has no price of its own for writing to the cache.
         answer.usage.input += std::mem::take(&mut answer.usage.cache_write);
     }
-    state.served += answer.usage;
+    lock(state).served += answer.usage;
     // Hansard counts an answer once by its id, so ids must differ between models too.
     let id = format!("{:032x}", fastrand::u128(..));
     let events = match dialect {
@@ -132,6 +131,17 @@ fn serve(stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
         Dialect::Gemini => gemini::events(&answer, &id),
     };
     http::send_events(stream, &events)
+}
+
+fn answer_to(request: &Request, state: &Mutex<State>) -> Option<Answer> {
+    let mut state = lock(state);
+    if let Some(answer) = state.script.pop_front() {
+        return Some(answer);
+    }
+    let responder = state.responder.clone()?;
+    drop(state);
+    let turn = Turn::read(&request.body);
+    Some(turn.aside().map_or_else(|| responder(&turn), Answer::say))
 }
 
 fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
