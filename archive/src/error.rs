@@ -89,6 +89,12 @@ pub enum Error {
     Empty(&'static str),
     #[error("the {what} has {found} characters, and the limit is {limit}")]
     TooLong { what: &'static str, found: usize, limit: usize },
+    #[error(transparent)]
+    Refused(#[from] crate::runs::Refusal),
+    #[error("projects that each had a coordinator were combined; choose one with `hansard coordinator keep N`: {}", Vec::from_iter(.0.iter().map(|(id, key)| format!("{id} is that of {key}"))).join(", "))]
+    SeveralCoordinators(Vec<(i64, String)>),
+    #[error("{0} has no folder on this device, so it can have no coordinator here")]
+    NoLocalFolder(String),
     #[error("the query has {found} words, and the limit is {limit}")]
     QueryTooLong { found: usize, limit: usize },
     #[error(transparent)]

@@ -22,6 +22,7 @@ mod projects;
 mod query;
 mod records;
 mod recovery;
+pub mod runs;
 #[cfg(test)]
 mod tests;
 mod truth;
@@ -36,13 +37,13 @@ pub use git::tidied;
 pub use import::{Failure, LONGEST_RECORD, Outcome, Plan, Planned, Selection, Skip, SkipReason, Work};
 pub use index::{Snippet, Warm};
 pub use mask::mask;
-pub use projects::board::{LONGEST_POST, Post};
+pub use projects::board::{LONGEST_POST, Place, Post};
 pub use projects::reports::{LONGEST_NOTE, Report, ReportedState};
 pub use projects::{Author, Rule};
 pub use query::{
     Archive, Blame, By, Claim, Conversation, DamagedFile, Filter, Forgetting, Group, Hit, Hits, Memory, MemoryHit,
     MemoryVersion, Messages, ModelTokens, Overview, Portfolio, Problem, Project, Regroup, Restored, RestoredAs, Role,
-    Search, Section, Session, SourceStats, Standing, Stats, StatsQuery, Status, StoredMessage, Subject, Totals,
+    Search, Section, Session, SourceStats, Standing, Stats, StatsQuery, Status, StoredMessage, Subject, Thread, Totals,
     Verification,
 };
 pub use writer::{Control, Options, Start, Unattended, Writer};

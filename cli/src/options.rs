@@ -1,7 +1,9 @@
 //! Option values that several commands take.
 
+use std::io::{self, Read};
 use std::path::Path;
 
+use anyhow::Context;
 use hansard_archive::Filter;
 use hansard_config::expand_tilde;
 use hansard_harnesses::{Harness, named};
@@ -52,6 +54,17 @@ pub fn source(name: &str) -> Result<Source, hansard_harnesses::UnknownSource> {
 
 pub fn source_names(sources: &[Source]) -> Vec<String> {
     sources.iter().map(|source| source.0.name().to_owned()).collect()
+}
+
+/// The text itself, or for `-` all of standard input.
+pub fn text_or_input(text: String) -> anyhow::Result<String> {
+    // Far more than any text may have, so that its own limit is the one that is named.
+    const MOST_BYTES: u64 = 8 << 20;
+    if text == "-" {
+        io::read_to_string(io::stdin().take(MOST_BYTES)).context("cannot read standard input")
+    } else {
+        Ok(text)
+    }
 }
 
 pub fn project_name(typed: &str) -> Result<String, &'static str> {

@@ -4,10 +4,16 @@ use hansard_archive::Error;
 use hansard_config::Paths;
 use hansard_queue::Job;
 use hansard_scheduler::Service;
+use hansard_workers::runs::Identity;
 
 use crate::commands::Command;
 use crate::output::note;
 use crate::waiting::Waiter;
+
+/// Where that cannot be told, no run can be working either, and the commands that mend things must not be barred.
+pub fn is_inside_a_run(paths: &Paths) -> bool {
+    Identity::of_this_process(paths).is_ok_and(|who| who != Identity::User)
+}
 
 pub fn keep_watcher_alive(command: &Command, paths: &Paths) {
     let thorough = match command {
@@ -24,6 +30,10 @@ pub fn keep_watcher_alive(command: &Command, paths: &Paths) {
         }
         _ => false,
     };
+    // A watcher that a run started would be a part of that run, and end with it.
+    if std::env::var_os(hansard_harnesses::headless::RUN_VARIABLE).is_some() {
+        return;
+    }
     match Service::new(paths).keep_alive(thorough) {
         Ok(Some(_)) => note("The watcher had stopped by itself, and has been started again."),
         Ok(None) => {}

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use hansard_config::Paths;
-use hansard_queue::{Job, JobId, JobRecord, Now, Priority, Queue, State, WaitReason};
+use hansard_queue::{Job, JobId, JobRecord, Lane, Now, Priority, Queue, State, WaitReason};
 use hansard_scheduler::{Supervisor, watcher_pid};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -38,7 +38,7 @@ impl Waiter<'_> {
     }
 
     fn on(paths: &Paths, queue: Queue) -> anyhow::Result<Waiter<'_>> {
-        Ok(Waiter { paths, queue, supervisor: Supervisor::new(std::env::current_exe()?) })
+        Ok(Waiter { paths, queue, supervisor: Supervisor::new(std::env::current_exe()?).without_runs() })
     }
 
     /// Pushes a job for the user and waits for it.
@@ -105,6 +105,9 @@ impl Waiter<'_> {
             State::Waiting | State::Retrying => match self.queue.wait_reasons()?.get(&id) {
                 Some(WaitReason::Paused) => Err(Paused(id).into()),
                 Some(WaitReason::NewerRelease) => bail!("{kind} job {id} needs a newer release of Hansard"),
+                Some(WaitReason::NoWorker) if job.lane == Some(Lane::Runs) && watcher_pid(self.paths).is_none() => {
+                    bail!("{kind} job {id} waits for the watcher; `hansard watcher start` starts it")
+                }
                 _ => Ok(false),
             },
         }

@@ -23,6 +23,10 @@ impl Change {
         &self.value
     }
 
+    pub fn apply(&self, settings: &mut crate::Settings) {
+        self.key.field.write(&self.value, settings);
+    }
+
     /// Passes each source name in the value through `canonical`, and drops repeats.
     pub fn with_canonical_sources<E>(mut self, canonical: impl Fn(&str) -> Result<&str, E>) -> Result<Self, E> {
         let Value::List(items) = &mut self.value else { return Ok(self) };

@@ -24,6 +24,11 @@ pub(crate) enum Field {
     Days(Place<u32>),
     Milliseconds(Place<Duration>),
     Megabytes(Place<u64>),
+    /// From 1 up to this.
+    Count(i64, Place<u32>),
+    /// One word, which only an agent can check.
+    Name(Place<Option<String>>),
+    OneOf(&'static [&'static str], Place<Option<String>>),
     Switch(Place<bool>),
     /// A switch that stays unset until the user chooses.
     Choice(Place<Option<bool>>),
@@ -41,6 +46,9 @@ impl Field {
             Self::Days(_) => number("days", DAYS),
             Self::Milliseconds(_) => number("milliseconds", MILLISECONDS),
             Self::Megabytes(_) => number("megabytes", MEGABYTES),
+            Self::Count(most, _) => format!("a number from 1 to {most}"),
+            Self::Name(_) => "a name without spaces".into(),
+            Self::OneOf(words, _) => format!("one of {}", words.join(", ")),
             Self::Switch(_) | Self::Choice(_) => "true or false".into(),
         }
     }
@@ -51,7 +59,11 @@ impl Field {
         match self {
             Self::Sources(_) if word == AUTOMATIC || word == "auto" => Some(Value::Word(AUTOMATIC.into())),
             Self::Sources(_) | Self::Homes(_) | Self::Folders(_) | Self::Projects(_) => Value::parse_list(text),
-            Self::Days(_) | Self::Milliseconds(_) | Self::Megabytes(_) => text.parse().ok().map(Value::Number),
+            Self::Name(_) => Some(Value::Word(text.into())),
+            Self::OneOf(..) => Some(Value::Word(word)),
+            Self::Days(_) | Self::Milliseconds(_) | Self::Megabytes(_) | Self::Count(..) => {
+                text.parse().ok().map(Value::Number)
+            }
             Self::Switch(_) | Self::Choice(_) => match word.as_str() {
                 "true" | "on" | "yes" => Some(Value::Switch(true)),
                 "false" | "off" | "no" => Some(Value::Switch(false)),
@@ -73,7 +85,8 @@ impl Field {
                 Value::List(place(settings).iter().map(|folder| folder.display().to_string()).collect())
             }
             Self::Projects(place) => Value::List(place(settings).clone()),
-            Self::Days(place) => Value::Number((*place(settings)).into()),
+            Self::Name(place) | Self::OneOf(_, place) => Value::Word(place(settings).clone()?),
+            Self::Days(place) | Self::Count(_, place) => Value::Number((*place(settings)).into()),
             Self::Milliseconds(place) => Value::Number(place(settings).as_millis().try_into().ok()?),
             Self::Megabytes(place) => Value::Number((*place(settings) / MEGABYTE).try_into().ok()?),
             Self::Switch(place) => Value::Switch(*place(settings)),
@@ -112,6 +125,17 @@ impl Field {
             }
             (Self::Megabytes(place), Value::Number(mb)) if MEGABYTES.contains(mb) => {
                 *place(settings) = mb.unsigned_abs() * MEGABYTE;
+            }
+            (Self::Count(most, place), Value::Number(count)) if (1..=most).contains(count) => {
+                *place(settings) = (*count).try_into().ok()?
+            }
+            (Self::Name(place), Value::Word(name))
+                if !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || c.is_control()) =>
+            {
+                *place(settings) = Some(name.clone());
+            }
+            (Self::OneOf(words, place), Value::Word(word)) if words.contains(&&*word.to_lowercase()) => {
+                *place(settings) = Some(word.to_lowercase())
             }
             (Self::Switch(place), Value::Switch(on)) => *place(settings) = *on,
             (Self::Choice(place), Value::Switch(on)) => *place(settings) = Some(*on),

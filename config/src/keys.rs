@@ -102,6 +102,47 @@ pub static KEYS: &[Key] = &[
         about: "Notify when background work keeps failing",
         field: Field::Switch(|s| &mut s.notify.failures),
     },
+    Key {
+        name: "coordinator.harness",
+        about: "The agent that coordinators run in",
+        field: Field::Name(|s| &mut s.coordinator.harness),
+    },
+    Key {
+        name: "coordinator.model",
+        about: "Their model, in the agent's own name",
+        field: Field::Name(|s| &mut s.coordinator.model),
+    },
+    Key {
+        name: "coordinator.effort",
+        about: "Their reasoning effort",
+        field: Field::Name(|s| &mut s.coordinator.effort),
+    },
+    Key {
+        name: "coordinator.speed",
+        about: "Their speed",
+        field: Field::OneOf(&["standard", "fast", "ultrafast"], |s| &mut s.coordinator.speed),
+    },
+    Key {
+        name: "coordinator.helperBudget",
+        about: "Helpers that a project may start in all",
+        field: Field::Count(100, |s| &mut s.coordinator.helper_budget),
+    },
+    Key { name: "helpers.enabled", about: "Let runs start helpers", field: Field::Switch(|s| &mut s.helpers.enabled) },
+    Key {
+        name: "helpers.maxDepth",
+        about: "How deep helpers may nest",
+        field: Field::Count(10, |s| &mut s.helpers.max_depth),
+    },
+    Key {
+        name: "helpers.concurrency",
+        about: "Turns that may run at once",
+        field: Field::Count(32, |s| &mut s.helpers.concurrency),
+    },
+    Key {
+        name: "handoff.agents",
+        about: "The agents that work may continue in",
+        field: Field::Sources(|s| &mut s.handoff_agents),
+    },
 ];
 
 impl Key {

@@ -22,9 +22,9 @@ pub use accounts::{Account, Secret};
 pub use edit::{Change, set, unset};
 pub use error::{Error, Problem};
 pub use keys::{KEYS, Key};
-pub use paths::{Paths, expand_tilde};
+pub use paths::{Paths, RUNS_BUSY, expand_tilde};
 pub use service_files::{LAUNCHD_LABEL, NotPlainText, SYSTEMD_UNIT, ServiceFile, WATCHER_ARGUMENTS};
-pub use settings::{ExtraHome, Notify, Selection, Settings, Window};
+pub use settings::{Coordinator, ExtraHome, Helpers, Notify, Selection, Settings, Window};
 pub use value::Value;
 pub use webhook::Webhook;
 

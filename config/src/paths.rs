@@ -7,6 +7,8 @@ use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 
 use crate::Error;
 
+/// A file in the archive's folder that exists while any run has a turn or waits for one.
+pub const RUNS_BUSY: &str = "runs.busy";
 const OWNER_ONLY: u32 = 0o700;
 
 /// The folders that Hansard writes to.
@@ -62,6 +64,11 @@ impl Paths {
 
     pub fn archive_dir(&self) -> PathBuf {
         self.data.join("archive")
+    }
+
+    /// Where helpers get git worktrees of their own.
+    pub fn worktrees_dir(&self) -> PathBuf {
+        self.data.join("worktrees")
     }
 
     pub fn queue_dir(&self) -> PathBuf {

@@ -29,6 +29,28 @@ pub struct Settings {
     pub skip_protected: bool,
     pub allowed_folders: Vec<PathBuf>,
     pub notify: Notify,
+    pub coordinator: Coordinator,
+    pub helpers: Helpers,
+    /// The agents that work may continue in.
+    pub handoff_agents: Selection,
+}
+
+/// In the agent's own names. What is `None` is left to it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Coordinator {
+    pub harness: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub speed: Option<String>,
+    pub helper_budget: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Helpers {
+    pub enabled: bool,
+    pub max_depth: u32,
+    /// Coordinators' turns count too.
+    pub concurrency: u32,
 }
 
 /// Whether notices go to the desktop, and which kinds are sent at all.
@@ -77,6 +99,9 @@ impl Default for Settings {
             track_usage: None,
             skip_protected: cfg!(target_os = "macos"),
             allowed_folders: Vec::new(),
+            coordinator: Coordinator { helper_budget: 32, ..Coordinator::default() },
+            helpers: Helpers { enabled: true, max_depth: 3, concurrency: 4 },
+            handoff_agents: Selection::Automatic,
             notify: Notify { desktop: true, runs: true, sessions: true, limits: true, failures: true },
         }
     }

@@ -34,6 +34,13 @@ pub enum Job {
     /// Looks for what keeps failing.
     Alerts,
     Notify(Notice),
+    /// One turn of a coordinator or a helper.
+    Run {
+        run: i64,
+        turn: i64,
+    },
+    /// Looks for turns that have lost their job or their worker.
+    WakeRuns,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,7 +88,7 @@ pub enum Scope {
 }
 
 impl Job {
-    pub const KINDS: [&str; 13] = [
+    pub const KINDS: [&str; 15] = [
         "import",
         "index",
         "rebuild",
@@ -95,6 +102,8 @@ impl Job {
         "recall",
         "alerts",
         "notify",
+        "run",
+        "wake-runs",
     ];
 
     pub fn kind(&self) -> &'static str {
@@ -111,6 +120,8 @@ impl Job {
             Self::Usage(_) => "usage",
             Self::Recall => "recall",
             Self::Alerts => "alerts",
+            Self::Run { .. } => "run",
+            Self::WakeRuns => "wake-runs",
             Self::Notify(_) => "notify",
         }
     }
@@ -119,6 +130,7 @@ impl Job {
         match self {
             Self::Import(_) | Self::Index | Self::Rebuild { .. } | Self::Compact | Self::Verify => Lane::Archive,
             Self::Memory(_) | Self::Forget(_) => Lane::Archive,
+            Self::Run { .. } | Self::WakeRuns => Lane::Runs,
             Self::PruneJobs | Self::Cloud(_) | Self::Usage(_) | Self::Recall | Self::Alerts | Self::Notify(_) => {
                 Lane::Tasks
             }

@@ -8,16 +8,23 @@ use crate::error::{Error, by_name};
 pub enum Lane {
     Archive,
     Tasks,
+    Runs,
 }
 
 impl Lane {
-    pub const ALL: [Self; 2] = [Self::Archive, Self::Tasks];
+    pub const ALL: [Self; 3] = [Self::Archive, Self::Tasks, Self::Runs];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Archive => "archive",
             Self::Tasks => "tasks",
+            Self::Runs => "runs",
         }
+    }
+
+    /// How many of its jobs may run at once. Runs are limited before they become jobs, to fewer than this.
+    pub(crate) fn width(self) -> usize {
+        if self == Self::Runs { 64 } else { 1 }
     }
 }
 

@@ -43,7 +43,7 @@ pub use queue::Queue;
 pub use record::{Attempt, JobRecord, KindStats, Outcome, Progress, State};
 pub use trouble::{Episode, Streak};
 pub use waiting::WaitReason;
-pub use worker::{Context, StopSignal, WorkerEnd, WorkerOptions, run_worker};
+pub use worker::{Context, StopSignal, WorkerEnd, WorkerOptions, run_wide_worker, run_worker};
 
 #[cfg(test)]
 mod tests;

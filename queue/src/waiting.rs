@@ -45,7 +45,12 @@ impl Queue {
         let mut reasons = HashMap::new();
         for record in self.unfinished()? {
             let has_worker = record.lane.is_some_and(|lane| staffed.contains(&lane));
-            let mut join_line = || last_in_line.insert(record.lane, record.id).map(WaitReason::Behind);
+            let mut join_line = || {
+                last_in_line
+                    .insert(record.lane, record.id)
+                    .map(WaitReason::Behind)
+                    .filter(|_| record.lane.is_none_or(|lane| lane.width() == 1))
+            };
             let reason = match record.state {
                 State::Running if has_worker => join_line(),
                 _ if record.job.is_none() || (record.put_aside && has_worker) => Some(WaitReason::NewerRelease),

@@ -57,6 +57,12 @@ impl Supervisor {
         Supervisor { program, slots: Lane::ALL.into_iter().map(slot).collect(), has_mismatch: false }
     }
 
+    /// For a command, whose end would cut off any turn that its workers had started.
+    pub fn without_runs(mut self) -> Supervisor {
+        self.slots.retain(|slot| slot.lane != Lane::Runs);
+        self
+    }
+
     /// Starts the workers that are needed. Returns the awake time by which to call again, whatever else happens.
     pub fn tend(&mut self, queue: &Queue, now: Now) -> Result<Option<Duration>> {
         let mut next = Vec::new();

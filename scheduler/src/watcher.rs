@@ -5,8 +5,8 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Duration;
 
-use hansard_config::{Access, Paths};
-use hansard_queue::{Doorbell, Job, Priority, Queue, State};
+use hansard_config::{Access, Paths, RUNS_BUSY};
+use hansard_queue::{Doorbell, Job, Lane, Priority, Queue, State};
 
 use crate::absent::Absent;
 use crate::agenda::{Agenda, Coverage};
@@ -313,6 +313,10 @@ impl Watcher {
                 }
                 job => drop(self.queue.push(&job, Priority::Idle)?),
             }
+        }
+        let has_runs = || self.queue.unfinished().map(|jobs| jobs.iter().any(|job| job.lane == Some(Lane::Runs)));
+        if self.paths.archive_dir().join(RUNS_BUSY).exists() && !has_runs()? {
+            self.queue.push(&Job::WakeRuns, Priority::Requested)?;
         }
         Ok(cloud::push_due(&self.paths, &self.queue, now.wall)?)
     }

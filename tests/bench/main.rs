@@ -4,6 +4,7 @@ mod comparison;
 mod databases;
 mod figures;
 mod growth;
+mod handover;
 mod processes;
 mod queries;
 mod retrieval;
@@ -70,6 +71,8 @@ enum Part {
     Retrieval,
     /// The commands for projects and stats, and each recall tool
     Queries,
+    /// From a helper's end to its parent's next turn, with the real claude and codex
+    Handover,
     /// Every scenario below
     Growth,
     /// A history of 5 GB against one of 500 MB
@@ -94,11 +97,12 @@ enum Part {
 
 type Measurement = fn(&Bench) -> Result<()>;
 
-const MEASUREMENTS: [(Part, Measurement); 13] = [
+const MEASUREMENTS: [(Part, Measurement); 14] = [
     (Part::Comparison, comparison::run),
     (Part::Databases, databases::run),
     (Part::Retrieval, retrieval::run),
     (Part::Queries, queries::run),
+    (Part::Handover, handover::run_all),
     (Part::LargeHome, growth::large_home),
     (Part::ManySessions, growth::many_sessions),
     (Part::HugeFile, growth::huge_file),
@@ -157,7 +161,8 @@ fn main() -> Result<ExitCode> {
     let bench = Bench { options, binary: binary::release() };
 
     let parts = &bench.options.parts;
-    let is_growth = |part| !matches!(part, Part::Comparison | Part::Databases | Part::Retrieval | Part::Queries);
+    let is_growth =
+        |part| !matches!(part, Part::Comparison | Part::Databases | Part::Retrieval | Part::Queries | Part::Handover);
     let wanted = |part| parts.contains(&part) || (is_growth(part) && parts.contains(&Part::Growth));
     let mut code = ExitCode::SUCCESS;
     for (_, measure) in MEASUREMENTS.into_iter().filter(|(part, _)| wanted(*part)) {

@@ -84,7 +84,7 @@ fn of_hansard(sandbox: &Sandbox, corpus: &Corpus) -> Result<Times> {
     times.push(("`search`, a common word".to_owned(), median_time(COMMON_WORDS.repeat(2), command)?));
 
     let start = || Recall::start(&mut sandbox.hansard(&["mcp"]), "benchmark");
-    times.push(("Recall: starting and ending".to_owned(), median_time(0..RUNS, |_| Ok(drop(start())))?));
+    times.push(("Recall: starting and ending".to_owned(), median_time(0..RUNS, |_| Ok(start()))?));
     let mut recall = start();
     recall.call("search", json!({ "query": "warm" }));
     // As many hits as the command gives.

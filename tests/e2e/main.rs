@@ -3,6 +3,7 @@
 mod cloud;
 mod commands;
 mod contract;
+mod coordinating;
 mod corpus;
 mod faults;
 mod importing;

@@ -2,24 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use hansard_tests::{Format, Opening, Sandbox, Transcript, run};
+use hansard_tests::{Format, Opening, Sandbox, Transcript};
 use serde_json::{Value, json};
-
-pub fn git(sandbox: &Sandbox, folder: &Path, arguments: &[&str]) {
-    let identity = ["-c", "user.name=A", "-c", "user.email=a@example.com"];
-    run(sandbox.command("git").current_dir(folder).args(identity).args(arguments)).success();
-}
-
-pub fn repository(sandbox: &Sandbox, path: &str, remote: Option<&str>) -> PathBuf {
-    let folder = sandbox.write(format!("{path}/src/lib.rs"), "old\n").ancestors().nth(2).unwrap().to_owned();
-    for arguments in [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "Start"]] {
-        git(sandbox, &folder, arguments);
-    }
-    remote.into_iter().for_each(|url| git(sandbox, &folder, &["remote", "add", "origin", url]));
-    folder
-}
 
 /// Claude Code reports no remote, so all that is known of such a session comes from its folder.
 pub fn session_in(sandbox: &Sandbox, folder: impl AsRef<Path>) -> Transcript {
@@ -53,13 +39,13 @@ fn counts(sandbox: &Sandbox) -> Value {
 #[test]
 fn worktrees_clones_links_and_spellings_are_one_project_even_when_gone() {
     let sandbox = Sandbox::new();
-    let app = repository(&sandbox, "src/app", Some("git@example.com:Ada/App.git"));
-    repository(&sandbox, "work/second", Some("https://EXAMPLE.com/ada/app/"));
-    repository(&sandbox, "work/by-nickname", Some("git@example.com-work:ada/app.git"));
-    git(&sandbox, sandbox.home(), &["clone", "-q", "src/app", "local-clone"]);
+    let app = sandbox.repository("src/app", Some("git@example.com:Ada/App.git"));
+    sandbox.repository("work/second", Some("https://EXAMPLE.com/ada/app/"));
+    sandbox.repository("work/by-nickname", Some("git@example.com-work:ada/app.git"));
+    sandbox.git(sandbox.home(), &["clone", "-q", "src/app", "local-clone"]);
     std::os::unix::fs::symlink(&app, sandbox.home().join("link")).unwrap();
     for worktree in ["../app-beside", ".claude/worktrees/inside", "../../far/deleted-early"] {
-        git(&sandbox, &app, &["worktree", "add", "-q", worktree]);
+        sandbox.git(&app, &["worktree", "add", "-q", worktree]);
     }
     fs::remove_dir_all(sandbox.home().join("far")).unwrap();
     let there = [
@@ -104,20 +90,20 @@ fn a_repository_stays_one_project_when_it_moves_or_changes_its_remote_and_a_new_
         sandbox.import();
         assert_eq!(counts(&sandbox), expected);
     };
-    let (first, moved) = (repository(&sandbox, "draft", None), sandbox.home().join("app"));
+    let (first, moved) = (sandbox.repository("draft", None), sandbox.home().join("app"));
     step("draft", json!({ "~/draft": 1 }));
     projects(&sandbox, "post --project draft Hello").success();
     fs::rename(first, &moved).unwrap();
     step("app", json!({ "~/app": 2 }));
-    git(&sandbox, &moved, &["remote", "add", "origin", "git@example.com:ada/app.git"]);
+    sandbox.git(&moved, &["remote", "add", "origin", "git@example.com:ada/app.git"]);
     step("app/src", json!({ "example.com/ada/app": 3 }));
     projects(&sandbox, "rename app Orchard").success();
-    git(&sandbox, &moved, &["remote", "set-url", "origin", "git@example.com:ada/renamed.git"]);
+    sandbox.git(&moved, &["remote", "set-url", "origin", "git@example.com:ada/renamed.git"]);
     step("app", json!({ "Orchard": 4 }));
     assert!(projects(&sandbox, "board orchard").success().contains("Hello"));
 
     fs::rename(&moved, sandbox.home().join("put-away")).unwrap();
-    repository(&sandbox, "app", Some("git@example.com:ada/other.git"));
+    sandbox.repository("app", Some("git@example.com:ada/other.git"));
     step("app", json!({ "Orchard": 4, "example.com/ada/other": 1 }));
     sandbox.run(&["rebuild"]).success();
     assert_eq!(counts(&sandbox), json!({ "Orchard": 4, "example.com/ada/other": 1 }));
@@ -129,12 +115,12 @@ fn a_repository_stays_one_project_when_it_moves_or_changes_its_remote_and_a_new_
 #[test]
 fn a_clone_of_a_folder_is_in_its_project_however_the_folder_was_spelled() {
     let sandbox = Sandbox::new();
-    let app = repository(&sandbox, "app", None);
+    let app = sandbox.repository("app", None);
     for (origin, clone) in [("../app", "../a"), (".git", "../b"), (".", "../c"), ("../a", "../of-a")] {
-        git(&sandbox, &app, &["clone", "-q", origin, clone]);
+        sandbox.git(&app, &["clone", "-q", origin, clone]);
     }
-    repository(&sandbox, "by-hand", Some("../app"));
-    repository(&sandbox, "far/stranger", Some("../app"));
+    sandbox.repository("by-hand", Some("../app"));
+    sandbox.repository("far/stranger", Some("../app"));
     ["app", "a", "b", "c", "of-a", "by-hand", "far/stranger"]
         .into_iter()
         .for_each(|folder| drop(session_in(&sandbox, folder)));
@@ -163,14 +149,14 @@ fn a_part_that_is_detached_takes_its_name_along() {
 #[test]
 fn dotfiles_in_the_home_folder_and_a_shared_template_join_nothing() {
     let sandbox = Sandbox::new();
-    git(&sandbox, sandbox.home(), &["init", "-q"]);
+    sandbox.git(sandbox.home(), &["init", "-q"]);
     sandbox.write("notes/a", "");
     ["notes", "gone"].into_iter().for_each(|folder| drop(session_in(&sandbox, folder)));
     for name in ["one", "two"] {
-        let folder = repository(&sandbox, name, Some("git@example.com:all/template.git"));
+        let folder = sandbox.repository(name, Some("git@example.com:all/template.git"));
         session_in(&sandbox, name);
         sandbox.import();
-        git(&sandbox, &folder, &["remote", "set-url", "origin", &format!("git@example.com:ada/{name}.git")]);
+        sandbox.git(&folder, &["remote", "set-url", "origin", &format!("git@example.com:ada/{name}.git")]);
         session_in(&sandbox, name);
         sandbox.import();
     }
@@ -284,8 +270,8 @@ fn forgetting_a_project_by_its_name_leaves_nothing_of_it() {
 #[test]
 fn blame_finds_a_file_in_every_checkout_of_its_project_and_no_namesake() {
     let sandbox = Sandbox::new();
-    let app = repository(&sandbox, "app", Some("git@example.com:ada/app.git"));
-    git(&sandbox, &app, &["worktree", "add", "-q", "../beside"]);
+    let app = sandbox.repository("app", Some("git@example.com:ada/app.git"));
+    sandbox.git(&app, &["worktree", "add", "-q", "../beside"]);
     let mut sessions = ["app/src", "beside", "other", "app"].map(|folder| session_in(&sandbox, folder));
     sessions[0].edit("lib.rs", "a\n", "b\nc\n").edit("lib.rs", "d\n", "e\n").save();
     sessions[1].edit("src/lib.rs", "a\nb\n", "c\n").save();
@@ -315,9 +301,9 @@ fn blame_finds_a_file_in_every_checkout_of_its_project_and_no_namesake() {
 #[test]
 fn blame_sees_edits_in_a_checkout_that_the_session_did_not_start_in() {
     let sandbox = Sandbox::new();
-    let app = repository(&sandbox, "app", Some("git@example.com:ada/app.git"));
-    git(&sandbox, &app, &["worktree", "add", "-q", "../beside"]);
-    repository(&sandbox, "stranger", None);
+    let app = sandbox.repository("app", Some("git@example.com:ada/app.git"));
+    sandbox.git(&app, &["worktree", "add", "-q", "../beside"]);
+    sandbox.repository("stranger", None);
     let edits = [
         ("app", "../beside/src/lib.rs", true),
         ("app", ".claude/worktrees/deleted/src/lib.rs", true),
@@ -336,7 +322,7 @@ fn blame_sees_edits_in_a_checkout_that_the_session_did_not_start_in() {
 #[test]
 fn a_deleted_worktree_is_in_the_project_that_its_agent_made_it_from() {
     let sandbox = Sandbox::new();
-    let app = repository(&sandbox, "app", Some("git@example.com:ada/app.git"));
+    let app = sandbox.repository("app", Some("git@example.com:ada/app.git"));
     session_in(&sandbox, "app");
     let summary = json!({ "info": { "cwd": "/gone/x1" }, "source_workspace_dir": app.join("src") });
     sandbox.write(".grok/sessions/x/s1/summary.json", summary.to_string());

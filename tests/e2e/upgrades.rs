@@ -142,6 +142,24 @@ fn format_2_keeps_its_memories_rows_earlier_versions_and_tombstones() {
     assert!(sandbox.search("sloe").hits.is_empty());
 }
 
+#[test]
+fn format_3_keeps_its_grouping_board_pins_coordinator_and_usage() {
+    let sandbox = with_archive(&Path::new(env!("CARGO_MANIFEST_DIR")).join("archives/format-3"));
+    for (command, kept) in [
+        ("projects show preserves", "Pinned (1)"),
+        ("projects show jam", "blocked: Which pan?"),
+        ("projects rule", "/home/ada/pantry*"),
+        ("projects board jam", "Jars are in the shed"),
+        ("coordinator brief --project kitchen", "Less sugar"),
+        ("coordinator status --project kitchen", "Queued 2: Label the jars"),
+        ("coordinator log --project kitchen", "no login here"),
+        ("usage history --since all", "codex-cli"),
+    ] {
+        let printed = sandbox.run(&Vec::from_iter(command.split(' '))).success();
+        assert!(printed.contains(kept), "{command}: {printed}");
+    }
+}
+
 fn with_archive(folder: &Path) -> Sandbox {
     let sandbox = Sandbox::new();
     fs::create_dir(sandbox.hansard_home()).unwrap();

@@ -5,6 +5,7 @@
 
 pub mod binary;
 pub mod corpus;
+pub mod crew;
 pub mod mcp;
 pub mod model;
 mod process;

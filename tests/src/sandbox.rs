@@ -90,6 +90,24 @@ impl Sandbox {
         path
     }
 
+    #[track_caller]
+    pub fn git(&self, folder: &Path, arguments: &[&str]) {
+        let identity = ["-c", "user.name=A", "-c", "user.email=a@example.com"];
+        run(self.command("git").current_dir(folder).args(identity).args(arguments)).success();
+    }
+
+    /// Makes one with a commit of `src/lib.rs`, at a path under the home folder.
+    #[track_caller]
+    pub fn repository(&self, path: &str, remote: Option<&str>) -> PathBuf {
+        let folder = self.home.join(path);
+        self.write(folder.join("src/lib.rs"), "old\n");
+        for arguments in [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "Start"]] {
+            self.git(&folder, arguments);
+        }
+        remote.into_iter().for_each(|url| self.git(&folder, &["remote", "add", "origin", url]));
+        folder
+    }
+
     /// A new session in this home. Nothing is on disk until it is saved.
     pub fn transcript(&self, format: Format) -> Transcript {
         Transcript::new(&self.home, Opening::new(format))

@@ -12,6 +12,7 @@ mod priority;
 mod prune;
 mod rebuild;
 pub mod recall;
+pub mod runs;
 mod umask;
 mod usage;
 mod verify;
@@ -23,7 +24,7 @@ use std::thread;
 use std::time::Duration;
 
 use hansard_config::Paths;
-use hansard_queue::{Job, Lane, StopSignal, WorkerOptions, run_worker};
+use hansard_queue::{Job, Lane, StopSignal, WorkerOptions, run_wide_worker, run_worker};
 
 pub use cloud::Spool;
 pub use import::selection;
@@ -82,8 +83,11 @@ impl Reached {
 /// Works on a lane until it is idle, gets SIGTERM, or its standard input closes.
 pub fn run(paths: &Paths, lane: Lane, parent: Parent) -> Result<(), hansard_queue::Error> {
     // Before any thread starts, as on Linux each has a priority of its own.
-    priority::lower();
-    umask::users();
+    // Agents run the user's builds, and would inherit both.
+    if lane != Lane::Runs {
+        priority::lower();
+        umask::make_private();
+    }
     let stop = StopSignal::default();
     let orphaned = stop.clone();
     thread::spawn(move || {
@@ -95,8 +99,14 @@ pub fn run(paths: &Paths, lane: Lane, parent: Parent) -> Result<(), hansard_queu
             thread::sleep(SIGN_OF_LIFE);
         }
     });
-    let mut watchdog = Watchdog::new(paths.clone(), stop.clone(), parent);
-    let options = WorkerOptions { idle_exit: Some(IDLE_EXIT), stop };
+    let options = WorkerOptions { idle_exit: Some(IDLE_EXIT), stop: stop.clone() };
+    if lane == Lane::Runs {
+        umask::users();
+        let worker = runs::Worker::new(paths.clone());
+        return run_wide_worker(&paths.queue_dir(), lane, options, move |job, context| worker.handle(job, context))
+            .map(drop);
+    }
+    let mut watchdog = Watchdog::new(paths.clone(), stop, parent);
     run_worker(&paths.queue_dir(), lane, options, move |job, context| watchdog.run(job, context)).map(drop)
 }
 
@@ -114,6 +124,7 @@ fn handle(job: &Job, workshop: &mut Workshop, pulse: &Pulse) -> Result<Reached, 
         Job::Memory(roots) => memory::run(roots, workshop, pulse),
         Job::Forget(what) => forget::run(what, workshop, pulse),
         Job::Usage(roots) => usage::run(roots, workshop, pulse),
+        Job::Run { .. } | Job::WakeRuns => unreachable!("their lane has a worker of its own"),
         Job::Recall => recall::run(workshop, pulse),
         Job::Alerts => alerts::run(workshop),
         Job::Notify(notice) => notify::run(notice, workshop, pulse),

@@ -4,8 +4,19 @@ use std::sync::OnceLock;
 
 use nix::sys::stat::{Mode, umask};
 
-/// Makes this process's files private, the first time that it is called, and returns the umask from before.
+const PRIVATE: Mode = Mode::S_IRWXG.union(Mode::S_IRWXO);
+
+/// The umask that this process started with. Reading it means setting it, so the first call must come before any thread.
 pub fn users() -> Mode {
     static USERS: OnceLock<Mode> = OnceLock::new();
-    *USERS.get_or_init(|| umask(Mode::S_IRWXG | Mode::S_IRWXO))
+    *USERS.get_or_init(|| {
+        let users = umask(PRIVATE);
+        umask(users);
+        users
+    })
+}
+
+pub fn make_private() {
+    users();
+    umask(PRIVATE);
 }

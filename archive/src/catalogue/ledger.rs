@@ -116,6 +116,11 @@ impl Ledger {
         touched.opened_at = earliest(touched.opened_at, time);
     }
 
+    pub fn continues(&self, db: &Connection, session: SessionId, earlier: &str) -> Result<()> {
+        db.run("UPDATE sessions SET continues = ? WHERE id = ? AND continues IS NULL", params![earlier, session])
+            .map(drop)
+    }
+
     /// Notes when a file was written whose messages have no times, which then stands for the session's last activity.
     pub fn written(&mut self, session: SessionId, time: i64) {
         let touched = self.touch(session);

@@ -28,7 +28,7 @@ CREATE TABLE sessions (id INTEGER PRIMARY KEY, public_id TEXT UNIQUE, source TEX
     parent TEXT, relation INTEGER, copied_from TEXT, points_into TEXT,
     family INTEGER, diverged_at INTEGER, unsettled INTEGER DEFAULT 0,
     cwd TEXT, branch TEXT, remote TEXT, start_at INTEGER, alias TEXT, cwd_by_alias INTEGER, rank INTEGER DEFAULT 0,
-    project TEXT, placed INTEGER DEFAULT 1, prompted_at INTEGER,
+    project TEXT, placed INTEGER DEFAULT 1, prompted_at INTEGER, continues TEXT,
     title TEXT, title_rank INTEGER DEFAULT 0, title_version INTEGER DEFAULT 0,
     opening TEXT, opening_time INTEGER, opening_start INTEGER, last_key INTEGER, last_start INTEGER);
 CREATE INDEX sessions_by_native_id ON sessions (native_id);
@@ -37,6 +37,7 @@ CREATE INDEX sessions_by_project ON sessions (project, updated_at);
 CREATE INDEX sessions_by_remote ON sessions (remote) WHERE remote IS NOT NULL;
 CREATE INDEX unplaced_sessions ON sessions (id) WHERE NOT placed;
 CREATE INDEX subagents ON sessions (source) WHERE relation = 1 AND listed;
+CREATE INDEX sessions_by_predecessor ON sessions (continues) WHERE continues IS NOT NULL;
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 CREATE INDEX sessions_by_scope ON sessions (scope) WHERE scope != '';
 CREATE INDEX sessions_by_family ON sessions (family) WHERE family IS NOT NULL;

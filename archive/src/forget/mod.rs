@@ -107,6 +107,7 @@ impl Writer {
         let found = Traces::of(&self.db, &doomed, &mut Judge::new(project, &self.db, control), &mut contents, control)?;
         let sessions = Vec::from_iter(doomed.sessions.keys().copied());
         crate::projects::purge::sessions(&self.folders.root, &self.db, &sessions, !project.is_empty())?;
+        crate::runs::purge(&self.folders.root, &self.db, &sessions, !project.is_empty())?;
         let sorted = [(Sort::Passing, &*found.passing), (Sort::Names, &found.names), (Sort::Contents, &found.contents)];
         self.truth.add_tombstones(&sorted)?;
         self.catch_up(options, &Unyielding(control))?;

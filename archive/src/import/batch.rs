@@ -13,11 +13,12 @@ use crate::catalogue::periods::size_of_prompt;
 use crate::catalogue::versions::VersionRow;
 use crate::catalogue::{SessionId, problems};
 use crate::index::Document;
-use crate::{Result, echo, mask};
+use crate::{Result, echo, mask, runs};
 
 #[derive(Default)]
 struct OfSession {
     opened_at: Option<i64>,
+    continues: Option<String>,
     facts: Vec<(Option<i64>, Fact)>,
     /// Each with its masked text.
     messages: Vec<(MessageRow, String, Option<ToolUse>)>,
@@ -46,6 +47,10 @@ impl Batch {
         batch.opened_at = batch.opened_at.into_iter().chain(time).min();
         batch.facts.extend(facts.into_iter().map(|fact| (time, fact)));
         for mut message in messages {
+            if message.kind == Kind::Prompt {
+                batch.continues = batch.continues.take().or(runs::continued(&message.text).map(str::to_owned));
+                message.kind = if runs::is_delivery(&message.text) { Kind::Task } else { Kind::Prompt };
+            }
             let (is_echo, used) = (echo::is_echo(&message), ToolUse::of(&mut message));
             let digest = Key::of(message.text.trim()).0 as i16;
             let text = match mask(&message.text) {
@@ -128,6 +133,7 @@ impl Batch {
                 seen.push(session);
             }
             ledger.opened(session, batch.opened_at);
+            batch.continues.as_deref().map_or(Ok(()), |earlier| ledger.continues(db, session, earlier))?;
             // Facts go first, as they tell whose messages may be copies.
             for (time, fact) in &batch.facts {
                 ledger.add_fact(db, session, (row.id, info.rank), *time, fact)?;

@@ -22,8 +22,8 @@ pub struct Post {
     pub receipt: i64,
 }
 
-/// A post is placed as a session is, so it follows its project through any regrouping and back.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A post, or a coordinator, is placed as a session is, so it follows its project through any regrouping and back.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub struct Place {
     pub key: String,
     pub folder: Option<String>,

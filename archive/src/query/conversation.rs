@@ -58,6 +58,10 @@ impl Messages<'_> {
         self.rows.is_empty()
     }
 
+    pub fn positions_of(&self, kinds: &[Kind]) -> Vec<usize> {
+        (0..self.rows.len()).filter(|index| kinds.contains(&self.rows[*index].kind)).collect()
+    }
+
     pub fn position(&self, key: Key) -> Option<usize> {
         self.rows.iter().position(|row| row.key == key)
     }

@@ -28,7 +28,7 @@ pub use conversation::{Messages, StoredMessage};
 pub use filter::Filter;
 pub use forgetting::Forgetting;
 pub use memories::{Memory, MemoryVersion};
-pub use projects::{Conversation, Overview, Portfolio, Project, Regroup, Section, Standing, Subject};
+pub use projects::{Conversation, Overview, Portfolio, Project, Regroup, Section, Standing, Subject, Thread};
 pub use restore::{Restored, RestoredAs};
 pub use search::{Hit, Hits, MemoryHit, Role, Search};
 pub use sessions::Session;

@@ -27,6 +27,8 @@ pub struct Session {
     /// A native id.
     pub parent: Option<String>,
     pub relation: Option<Relation>,
+    /// Our id of the session that it took over from, in a handoff.
+    pub continues: Option<String>,
     pub cwd: Option<String>,
     /// Its name: the one that the user gave, else its key.
     pub project: Option<String>,
@@ -104,6 +106,11 @@ impl Archive {
         self.select_sessions(sql, rusqlite::params![session.source, session.native_id, session.row, has_own_id])
     }
 
+    /// The sessions that took over from this one.
+    pub fn continuations(&self, session: &Session) -> Result<Vec<Session>> {
+        self.select_sessions("AND s.continues = ? ORDER BY s.started_at", [&session.id])
+    }
+
     pub(super) fn session_by_row(&self, row: SessionId) -> Result<Option<Session>> {
         Ok(self.select_sessions("AND s.id = ?", [row])?.pop())
     }
@@ -114,7 +121,7 @@ impl Archive {
                  coalesce(title, (SELECT title FROM titles_at WHERE key = last_key),
                      (SELECT max(t.title) FROM titles_at t CROSS JOIN messages m USING (session, key) WHERE t.session = s.id), opening),
                  coalesce(started_at, opened_at, written_at), updated_at, messages, user_messages, tool_calls, added, removed, replies,
-                 {UNRECORDED}
+                 {UNRECORDED}, continues
              {FROM} WHERE s.listed {rest}"
         );
         let grouping = self.grouping()?;
@@ -145,6 +152,7 @@ fn read(row: &Row, grouping: &Grouping) -> rusqlite::Result<Session> {
         parent,
         project: grouping.project(project_key.as_deref(), cwd.as_deref()),
         project_key,
+        continues: row.get(20)?,
         cwd,
         git_remote: row.get(8)?,
         git_branch: row.get(9)?,

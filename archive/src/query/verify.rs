@@ -42,8 +42,8 @@ impl Archive {
             recovery::check_derived(&self.folders, &self.db)?;
             found.other_damage.extend(Truth::check(&self.folders.truth()).err().map(|error| error.to_string()));
         }
-        let records =
-            [crate::projects::RECORDS, crate::usage::LAYOUT].map(|layout| layout.check(&self.folders.root).err());
+        let records = [crate::projects::RECORDS, crate::usage::LAYOUT, crate::runs::LAYOUT]
+            .map(|layout| layout.check(&self.folders.root).err());
         found.other_damage.extend(records.iter().flatten().map(Error::to_string));
         let damaged = self.damaged_chunks(&mut found.other_damage, control)?;
         for id in self.db.column("SELECT id FROM versions ORDER BY file, number", [])? {

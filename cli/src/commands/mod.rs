@@ -4,10 +4,12 @@ mod blame;
 mod cloud;
 mod completions;
 mod config;
+mod coordinator;
 mod doctor;
 mod exclude;
 mod export;
 mod forget;
+mod handoff;
 mod import;
 mod init;
 mod jobs;
@@ -27,6 +29,7 @@ mod show;
 mod sources;
 mod stats;
 mod status;
+pub mod threads;
 mod usage;
 mod verify;
 mod watcher;
@@ -55,6 +58,10 @@ pub enum Command {
     Sessions(sessions::Args),
     /// List, name and group projects, and see what each needs
     Projects(projects::Args),
+    /// Talk to a project's coordinator, and decide what it asks
+    Coordinator(coordinator::Args),
+    /// List, read and stop the helpers of a project's coordinator
+    Threads(threads::Args),
     /// Print a conversation
     Show(show::Args),
     /// Write a conversation as Markdown or JSON
@@ -75,6 +82,8 @@ pub enum Command {
     Restore(restore::Args),
     /// Reopen a session in its own agent, restoring it first if need be
     Resume(resume::Args),
+    /// Continue a session in another agent
+    Handoff(handoff::Args),
     /// Show which agents are installed, watched, archived and failing
     Sources(sources::Args),
     /// Back up, read and restore the agents' memory and instruction files
@@ -119,6 +128,26 @@ impl Default for Command {
 }
 
 impl Command {
+    /// Whether a coordinator or a helper may run it. Anything else could approve its own calls, raise its limits or
+    /// reach beyond its project. Threads check for themselves how far a run reaches.
+    pub fn is_open_to_runs(&self) -> bool {
+        match self {
+            Command::Search(_) | Command::Sessions(_) | Command::Blame(_) | Command::Stats(_) | Command::Prices(_) => {
+                true
+            }
+            Command::Status(_)
+            | Command::Sources(_)
+            | Command::Doctor(_)
+            | Command::Completions(_)
+            | Command::Release => true,
+            Command::Threads(_) | Command::Mcp(_) | Command::Keep(_) | Command::Worker(_) => true,
+            Command::Show(args) => !args.reveal,
+            Command::Coordinator(args) => args.only_reads(),
+            Command::Projects(args) => args.only_reads(),
+            _ => false,
+        }
+    }
+
     pub fn run(self, paths: &Paths) -> anyhow::Result<()> {
         match self {
             Command::Init(args) => init::run(args, paths),
@@ -136,6 +165,9 @@ impl Command {
             Command::Blame(args) => blame::run(args, paths),
             Command::Mcp(args) => mcp::run(args, paths),
             Command::Keep(args) => keep::run(args),
+            Command::Threads(args) => threads::run(args, paths),
+            Command::Coordinator(args) => coordinator::run(args, paths),
+            Command::Handoff(args) => handoff::run(args, paths),
             Command::Import(args) => import::run(args, paths),
             Command::Cloud(args) => cloud::run(args, paths),
             Command::Restore(args) => restore::run(args, paths),

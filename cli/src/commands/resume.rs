@@ -27,6 +27,12 @@ pub struct Args {
     arguments: Vec<String>,
 }
 
+impl Args {
+    pub fn of(id: String) -> Args {
+        Args { id, folder: None, print: false, arguments: Vec::new() }
+    }
+}
+
 pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let archive = Archive::open(&paths.archive_dir())?;
     let session = archive.session(&args.id)?;

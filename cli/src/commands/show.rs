@@ -14,7 +14,7 @@ pub struct Args {
     id: String,
     /// Show secrets instead of masking them
     #[arg(long)]
-    reveal: bool,
+    pub reveal: bool,
     /// Print JSON, as `export --format json` does
     #[arg(long)]
     json: bool,
@@ -55,6 +55,7 @@ pub fn details(archive: &Archive, session: &Session) -> anyhow::Result<Vec<(&'st
                 format!("{parent}, of which this is a {}; its own messages follow", relation(session).to_lowercase())
             }),
         ),
+        ("Continues", session.continues.clone()),
         ("Folder", session.cwd.clone()),
         ("Remote", session.git_remote.clone()),
         ("Branch", session.git_branch.clone()),
@@ -70,6 +71,9 @@ pub fn details(archive: &Archive, session: &Session) -> anyhow::Result<Vec<(&'st
     }
     for child in archive.children(session)? {
         lines.push((relation(&child), format!("{} {}", child.id, child.title.as_deref().unwrap_or_default())));
+    }
+    for later in archive.continuations(session)? {
+        lines.push(("Continued", format!("in {} ({})", later.id, later.source)));
     }
     Ok(lines)
 }

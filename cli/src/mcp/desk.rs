@@ -2,9 +2,10 @@
 
 use hansard_archive::{Archive, Warm};
 use hansard_config::Paths;
+use hansard_workers::runs::Identity;
 
 use super::tools::Call;
-use super::{Caller, read, search, work};
+use super::{Caller, helpers, read, search, work};
 
 #[derive(Default)]
 pub struct Desk {
@@ -19,14 +20,22 @@ impl Desk {
             None => Archive::open(&paths.archive_dir())?,
         };
         let archive = self.archive.insert(archive);
+        let run = || match Identity::of_this_process(paths)? {
+            Identity::User => anyhow::bail!("only a coordinator or a helper has this tool"),
+            run => Ok(run),
+        };
         match call {
+            Call::StartHelper(asked) => helpers::start(asked, &run()?, paths),
+            Call::InspectHelpers(asked) => helpers::inspect(asked, &run()?, archive),
+            Call::MessageHelper(asked) => helpers::message(asked, &run()?, paths),
+            Call::StopHelper(asked) => helpers::stop(asked, &run()?, paths),
             Call::Search(asked) => search::search(asked, caller, archive, &mut self.warm, paths),
             Call::Read(asked) => read::read(asked, archive),
             Call::RecentWork(asked) => work::recent(asked, caller, archive),
             Call::Blame(asked) => work::blame(asked, caller, archive),
             Call::ReportStatus(asked) => work::report(asked, caller, archive, paths),
             Call::ReadBoard(asked) => work::read_board(asked, caller, archive),
-            Call::PostToBoard(asked) => work::post(asked, caller, archive),
+            Call::PostToBoard(asked) => work::post(asked, caller, archive, paths),
         }
     }
 }

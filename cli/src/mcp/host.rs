@@ -24,7 +24,7 @@ use super::tools::Call;
 
 const IDLE_EXIT: Duration = Duration::from_mins(10);
 /// An open archive keeps files that have been deleted since, such as an index with what was forgotten.
-const IDLE_CLOSE: Duration = Duration::from_secs(5);
+pub(super) const IDLE_CLOSE: Duration = Duration::from_secs(5);
 const TO_GREET: Duration = Duration::from_secs(1);
 const TO_ANSWER: Duration = Duration::from_secs(20);
 const LONGEST_QUESTION: u64 = 4 << 20;

@@ -5,6 +5,7 @@
 
 mod answer;
 mod desk;
+mod helpers;
 pub mod host;
 mod read;
 mod search;

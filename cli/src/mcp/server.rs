@@ -22,7 +22,7 @@ use super::desk::Desk;
 use super::host::{self, Reply};
 use super::tools::{self, Call};
 use crate::output::{plain, plain_lines, shortened};
-use crate::upkeep::with_repairs;
+use crate::upkeep::{is_inside_a_run, with_repairs};
 
 /// How long a host that did not answer is left alone.
 const AFTER_SILENCE: Duration = Duration::from_mins(1);
@@ -37,6 +37,8 @@ struct Server {
 #[derive(Default)]
 struct State {
     desk: Desk,
+    /// How many calls the desk has answered.
+    calls: u64,
     host_was_silent: Option<Instant>,
 }
 
@@ -67,7 +69,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::all()))
+        Ok(ListToolsResult::with_all_items(
+            [tools::all(), if is_inside_a_run(&self.paths) { tools::of_runs() } else { Vec::new() }].concat(),
+        ))
     }
 
     async fn call_tool(
@@ -97,7 +101,7 @@ impl Server {
     fn answer(&self, call: &Call, caller: &Caller) -> Reply {
         let mut state = self.state.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         // A write is made here, as one that the host might or might not have made could not be tried again.
-        if !call.writes() && state.host_was_silent.is_none_or(|then| then.elapsed() > AFTER_SILENCE) {
+        if call.suits_host() && state.host_was_silent.is_none_or(|then| then.elapsed() > AFTER_SILENCE) {
             match host::ask(call, caller, &self.paths) {
                 Ok(reply) => return reply,
                 Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {
@@ -106,9 +110,25 @@ impl Server {
                 Err(_) => {}
             }
         }
+        state.calls += 1;
+        self.close_desk_after(state.calls);
         let desk = RefCell::new(&mut state.desk);
         let answer = || desk.borrow_mut().answer(call, caller, &self.paths);
         with_repairs(&self.paths, answer(), answer).map_err(|error| format!("{error:#}"))
+    }
+
+    /// An open desk holds on to files that `forget` may have deleted.
+    fn close_desk_after(&self, call: u64) {
+        let state = Arc::clone(&self.state);
+        tokio::spawn(async move {
+            tokio::time::sleep(host::IDLE_CLOSE).await;
+            state
+                .try_lock()
+                .ok()
+                .filter(|state| state.calls == call)
+                .into_iter()
+                .for_each(|mut state| state.desk = Desk::default());
+        });
     }
 
     fn caller(&self, context: &RequestContext<RoleServer>) -> Caller {

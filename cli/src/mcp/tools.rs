@@ -1,5 +1,7 @@
 //! The tools and their arguments. The comments here are what the model reads.
 
+use std::sync::Arc;
+
 use rmcp::handler::server::common::schema_for_input;
 use rmcp::model::{Tool, ToolAnnotations};
 use rmcp::schemars::JsonSchema;
@@ -19,12 +21,38 @@ pub enum Call {
     ReportStatus(ReportStatus),
     ReadBoard(ReadBoard),
     PostToBoard(PostToBoard),
+    StartHelper(StartHelper),
+    InspectHelpers(InspectHelpers),
+    MessageHelper(MessageHelper),
+    StopHelper(StopHelper),
 }
 
 impl Call {
-    pub fn writes(&self) -> bool {
-        matches!(self, Call::ReportStatus(_) | Call::PostToBoard(_))
+    /// The others write, or depend on which process calls.
+    pub fn suits_host(&self) -> bool {
+        matches!(self, Call::Search(_) | Call::Read(_) | Call::RecentWork(_) | Call::Blame(_) | Call::ReadBoard(_))
     }
+}
+
+pub fn of_runs() -> Vec<Tool> {
+    vec![
+        tool::<StartHelper>(
+            "start_helper",
+            false,
+            "Hand a substantial task to a helper agent in this project. It returns at once; the result comes as a message after your turn has ended.",
+        ),
+        tool::<InspectHelpers>(
+            "inspect_helpers",
+            true,
+            "List your helpers and theirs, with state, result and lines changed, or look at one closely.",
+        ),
+        tool::<MessageHelper>(
+            "message_helper",
+            false,
+            "Send one of your helpers more instructions. One that has ended goes on, with its context.",
+        ),
+        tool::<StopHelper>("stop_helper", false, "Cancel one of your helpers, and every helper under it."),
+    ]
 }
 
 pub fn all() -> Vec<Tool> {
@@ -65,8 +93,15 @@ pub fn all() -> Vec<Tool> {
 
 fn tool<Arguments: JsonSchema + 'static>(name: &'static str, only_reads: bool, description: &'static str) -> Tool {
     let hints = ToolAnnotations::new().read_only(only_reads).destructive(false).open_world(false);
-    Tool::new(name, description, schema_for_input::<Arguments>().expect("arguments are a struct"))
-        .with_annotations(hints)
+    let mut schema = Arc::unwrap_or_clone(schema_for_input::<Arguments>().expect("arguments are a struct"));
+    // Not every model's API knows Rust's names for the sizes of integers.
+    let properties = schema.get_mut("properties").and_then(|all| all.as_object_mut());
+    properties
+        .into_iter()
+        .flat_map(|all| all.values_mut())
+        .filter_map(|one| one.as_object_mut())
+        .for_each(|one| drop(one.remove("format")));
+    Tool::new(name, description, schema).with_annotations(hints)
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -163,4 +198,42 @@ pub struct PostToBoard {
     pub text: String,
     /// A project's name or folder. This one by default.
     pub project: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
+pub struct StartHelper {
+    /// All that the helper needs, as it sees nothing else. Make the first line a short title.
+    pub task: String,
+    /// Give it a git worktree of its own, from the last commit, if its edits could collide with others'.
+    pub worktree: Option<bool>,
+    /// claude or codex. Your own by default, as are the model and the effort.
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
+pub struct InspectHelpers {
+    pub thread: Option<i64>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
+pub struct MessageHelper {
+    pub thread: i64,
+    pub text: String,
+    /// Add it to the turn that is running, instead of waiting for the next.
+    pub steer: Option<bool>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(crate = "rmcp::schemars")]
+#[serde(deny_unknown_fields)]
+pub struct StopHelper {
+    pub thread: i64,
 }

@@ -3,6 +3,7 @@
 use hansard_archive::{Archive, Blame, Conversation, Filter, Post, ReportedState, Session};
 use hansard_config::Paths;
 use hansard_queue::{Job, Notice, NoticeKind, Priority, Queue};
+use hansard_workers::runs::Identity;
 
 use super::answer::{Answer, describe};
 use super::{Caller, tools};
@@ -109,8 +110,18 @@ pub(super) fn read_board(asked: &tools::ReadBoard, caller: &Caller, archive: &Ar
     Ok(answer.end([posts.get(shown).map(|older| format!("There are older ones: before={}", older.id + 1))]))
 }
 
-pub(super) fn post(asked: &tools::PostToBoard, caller: &Caller, archive: &Archive) -> anyhow::Result<String> {
+pub(super) fn post(
+    asked: &tools::PostToBoard,
+    caller: &Caller,
+    archive: &Archive,
+    paths: &Paths,
+) -> anyhow::Result<String> {
     let subject = caller.project(archive, asked.project.as_deref())?;
+    let subject = Identity::of_this_process(paths)?.hold_to_project(
+        archive,
+        subject,
+        asked.project.as_deref().is_some_and(|name| !["", "."].contains(&name.trim())),
+    )?;
     let post = archive.post(&subject, &caller.author(archive)?, &asked.text)?;
     Ok(Answer::receipt(post.receipt, &format!("Posted as #{} on the board of {}.", post.id, subject.name)))
 }

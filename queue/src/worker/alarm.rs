@@ -82,13 +82,13 @@ impl Alarm {
     }
 
     fn outlook(&self) -> Result<Outlook, Error> {
-        let sql = "SELECT EXISTS (SELECT * FROM Jobs WHERE job_type = ?1 AND status IN ('Queued', 'Running')),
+        let sql = "SELECT (SELECT count(*) FROM Jobs WHERE job_type = ?1 AND status IN ('Queued', 'Running')),
                        (SELECT min(run_at) FROM claimable_jobs WHERE lane = ?1)";
-        let (working, next): (bool, Option<i64>) =
+        let (working, next): (usize, Option<i64>) =
             self.queue.connection().prepare_cached(sql)?.query_row([self.lane.name()], |row| row.try_into())?;
         Ok(match next.map(|next| Timestamp::now().duration_until(from_seconds(next))) {
-            _ if working => Outlook::Working,
-            Some(delay) if !delay.is_positive() => Outlook::Due,
+            Some(delay) if !delay.is_positive() && working < self.lane.width() => Outlook::Due,
+            _ if working > 0 => Outlook::Working,
             delay => Outlook::Idle { next_job_in: delay.map(|delay| delay.unsigned_abs()) },
         })
     }

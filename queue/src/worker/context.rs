@@ -36,6 +36,11 @@ impl Context {
         self.yielding.load(Relaxed)
     }
 
+    /// Whether the worker is to end, for a job that gives way to nothing else.
+    pub fn is_stopping(&self) -> bool {
+        self.stop.is_stopped()
+    }
+
     /// Stores about ten reports a second, and always the one that reaches the total.
     pub fn progress(&self, done: u64, total: u64) {
         if !self.reports.allows() && (done != total || total == 0) {

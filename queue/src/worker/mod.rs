@@ -7,7 +7,7 @@ mod stop;
 
 use std::path::Path;
 use std::pin::pin;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use apalis::prelude::{WorkerBuilder, WorkerBuilderExt, WorkerContext};
@@ -48,6 +48,19 @@ pub fn run_worker(
     options: WorkerOptions,
     handler: impl FnMut(&Job, &Context) -> Verdict + Send + 'static,
 ) -> Result<WorkerEnd, Error> {
+    let handler = Mutex::new(handler);
+    run_wide_worker(dir, lane, options, move |job, context| {
+        handler.lock().unwrap_or_else(PoisonError::into_inner)(job, context)
+    })
+}
+
+/// As [`run_worker`], but with as many jobs at once as the lane allows, each on a thread of its own.
+pub fn run_wide_worker(
+    dir: &Path,
+    lane: Lane,
+    options: WorkerOptions,
+    handler: impl Fn(&Job, &Context) -> Verdict + Send + Sync + 'static,
+) -> Result<WorkerEnd, Error> {
     let queue = Queue::open(dir)?;
     let alarms_queue = Queue::open(dir)?;
     let runtime = database::runtime()?;
@@ -57,7 +70,7 @@ pub fn run_worker(
         return Ok(WorkerEnd::AlreadyRunning);
     };
 
-    let runner = Runner { queue: queue.clone(), stop: options.stop.clone(), handler: Mutex::new(Box::new(handler)) };
+    let runner = Runner { queue: queue.clone(), stop: options.stop.clone(), handler: Box::new(handler) };
     let end = runtime.block_on(work(lane, &options, alarm, runner));
     // This waits for the handler's thread, which may hold the last reference to the handler.
     drop(runtime);
@@ -93,7 +106,7 @@ async fn work(lane: Lane, options: &WorkerOptions, mut alarm: Alarm, runner: Run
         }
     };
     let control = WorkerContext::new(lane.name());
-    let mut worker = pin!(WorkerBuilder::new(&control).backend(storage).concurrency(1).build(run_job).run());
+    let mut worker = pin!(WorkerBuilder::new(&control).backend(storage).concurrency(lane.width()).build(run_job).run());
 
     let end = tokio::select! {
         biased;

@@ -2,16 +2,15 @@
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, PoisonError};
 
 use crate::{Context, Error, Job, JobId, Queue, StopSignal, Verdict, attempt};
 
-type Handler = Box<dyn FnMut(&Job, &Context) -> Verdict + Send>;
+type Handler = Box<dyn Fn(&Job, &Context) -> Verdict + Send + Sync>;
 
 pub(super) struct Runner {
     pub queue: Queue,
     pub stop: StopSignal,
-    pub handler: Mutex<Handler>,
+    pub handler: Handler,
 }
 
 impl Runner {
@@ -22,8 +21,7 @@ impl Runner {
         }
         let Some(job) = self.queue.write(|db| attempt::begin(db, id))? else { return Ok(()) };
         let context = Context::new(id, self.queue.clone(), self.stop.clone());
-        let mut handler = self.handler.lock().unwrap_or_else(PoisonError::into_inner);
-        let verdict = catch_unwind(AssertUnwindSafe(|| handler(&job, &context)))
+        let verdict = catch_unwind(AssertUnwindSafe(|| (self.handler)(&job, &context)))
             .unwrap_or_else(|panic| Verdict::Failed(format!("panicked: {}", message(&*panic))));
         self.queue.write(|db| attempt::finish(db, id, &verdict))?;
         if id.is_multiple_of(crate::prune::PRUNE_EVERY) { self.queue.prune().map(drop) } else { Ok(()) }

@@ -1,6 +1,7 @@
 //! The watcher beside the real Claude Code, Codex, Gemini CLI and OpenCode, in the releases that `package.json` pins.
 
 pub mod agents;
+mod coordinators;
 mod drivers;
 mod recall;
 

@@ -1,6 +1,6 @@
 //! Adds Hansard to the agents' MCP servers, takes it out again, and keeps the entries that it added in place.
 
-mod launch;
+pub(crate) mod launch;
 mod ledger;
 mod repair;
 mod setup;

@@ -1,6 +1,7 @@
 //! Lists and finds projects.
 
 mod board;
+mod crews;
 mod overview;
 mod regroup;
 
@@ -12,6 +13,7 @@ use hansard_harnesses::{Relation, Tokens};
 use jiff::Timestamp;
 use serde::Serialize;
 
+pub use crews::Thread;
 pub use overview::{Conversation, Overview, Section, Standing};
 pub use regroup::Regroup;
 
@@ -217,7 +219,7 @@ impl Archive {
         Err(missing())
     }
 
-    pub(super) fn place_of(&self, folder: &str) -> Result<Place> {
+    pub fn place_of(&self, folder: &str) -> Result<Place> {
         let key = match key_of(&self.db, folder)? {
             Some(key) => key,
             None => {

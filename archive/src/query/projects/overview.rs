@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use rusqlite::params;
 use serde::Serialize;
 
-use super::{Project, Subject};
+use super::{Project, Subject, Thread};
 use crate::catalogue::{SessionId, Sql};
 use crate::projects::reports::{self, Report, ReportedState};
 use crate::projects::{Author, RECORDS};
@@ -48,6 +48,8 @@ pub struct Section {
     pub count: u64,
     /// One page, the most recently active first.
     pub conversations: Vec<Conversation>,
+    /// Those whose conversation is not archived yet. They count too, and are all on the first page.
+    pub runs: Vec<Thread>,
 }
 
 #[derive(Debug, Serialize)]
@@ -87,9 +89,10 @@ impl Archive {
     /// Each section lists up to `limit` conversations, from its `offset`th on.
     pub fn overview(&self, subject: Subject, offset: usize, limit: usize) -> Result<Overview> {
         let (pins, mut reports) = (self.pins()?, self.reports()?);
+        let mut runs = self.runs_in(&subject)?;
         let conditions = self.of_projects(&*self.grouping()?, &subject.projects)?;
         let sql = format!(
-            "SELECT s.id, public_id, updated_at, prompted_at {FROM} WHERE listed AND relation IS NOT {} {}
+            "SELECT s.id, public_id, updated_at, prompted_at, native_id {FROM} WHERE listed AND relation IS NOT {} {}
              ORDER BY updated_at DESC, public_id",
             Relation::Subagent as u8,
             conditions.sql
@@ -99,24 +102,42 @@ impl Archive {
         self.db.all(&sql, conditions.params(), |row| {
             let (session, active, prompted) = (row.get(0)?, timestamp(row.get(2)?), timestamp(row.get(3)?));
             let report = reports.remove(&session).filter(|report| prompted <= Some(report.at));
-            let standing = match &report {
+            let of_run = runs.remove(row.get_ref(4)?.as_str()?).and_then(|(standing, _)| standing);
+            let standing = match (of_run, report.as_ref().map(|report| Standing::of(report, active, now))) {
                 _ if pins.binary_search(&row.get(1)?).is_ok() => Standing::Pinned,
-                Some(report) => Standing::of(report, active, now),
-                None => Standing::Recent,
+                // A run's own state is known for sure, but one that has ended may have left something for the user.
+                (Some(Standing::Resolved), Some(Standing::Waiting)) => Standing::Waiting,
+                (of_run, reported) => of_run.or(reported).unwrap_or(Standing::Recent),
             };
             sorted.entry(standing).or_default().push((session, report));
             Ok(())
         })?;
         let mut sections = Vec::new();
         for (standing, all) in sorted {
-            let (count, mut conversations) = (all.len() as u64, Vec::new());
+            let own = runs.extract_if(.., |_, (own, _)| own.unwrap_or(Standing::Recent) == standing);
+            let mut runs: Vec<_> = own.map(|(_, (_, thread))| thread).collect();
+            let (count, mut conversations) = ((all.len() + runs.len()) as u64, Vec::new());
+            runs.retain(|_| offset == 0);
             for (row, report) in all.into_iter().skip(offset).take(limit) {
                 conversations.extend(self.session_by_row(row)?.map(|session| Conversation { session, report }));
             }
-            sections.push(Section { standing, count, conversations });
+            sections.push(Section { standing, count, conversations, runs });
         }
         let conversations = sections.iter().map(|section| section.count).sum();
         Ok(Overview { projects: self.projects(Some(&subject))?, subject, conversations, sections })
+    }
+
+    /// By the agent's id of their conversation, or for those that have none by their own.
+    fn runs_in(&self, subject: &Subject) -> Result<BTreeMap<String, (Option<Standing>, Thread)>> {
+        let Some(runs) = self.runs()? else { return Ok(BTreeMap::new()) };
+        let machine =
+            runs.machine(&Vec::from_iter(self.crews_in(subject, runs.crews()?)?.iter().map(|crew| crew.id)))?;
+        let begun =
+            machine.runs.values().filter(|run| !run.conversations.is_empty() || machine.standing(run).is_some());
+        let threads = begun.map(|run| Ok((machine.standing(run), self.thread(&machine, run)?)));
+        threads
+            .map(|found| found.map(|found| (found.1.native_id.clone().unwrap_or(format!("{:9}", found.1.id)), found)))
+            .collect()
     }
 
     /// Our ids of the pinned sessions, in their order.

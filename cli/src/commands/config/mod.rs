@@ -8,7 +8,7 @@ use std::io::{Write, stderr, stdout};
 use hansard_config::{Change, KEYS, Key, Paths, Settings, Value};
 use serde::Serialize;
 
-pub use self::questions::ask_yes_or_no;
+pub use self::questions::{ask, ask_yes_or_no};
 use crate::output::{plain, print_json, table};
 
 #[derive(clap::Args)]
@@ -58,7 +58,12 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     match args.command.unwrap_or(Command::List { json: false }) {
         Command::List { json } => list(paths, json),
         Command::Get { key, json } => get(paths, &key, json),
-        Command::Set { key, value } => save(paths, &[change(&key, &value)?]),
+        Command::Set { key, value } => {
+            let change = change(&key, &value)?;
+            let dropped = hansard_workers::runs::check_change(&change, paths)?;
+            dropped.iter().try_for_each(|key| unset(paths, key))?;
+            save(paths, &[change])
+        }
         Command::Unset { key } => unset(paths, &key),
         Command::Setup(args) => setup::run(args, paths),
         Command::Sources(SourcesCommand::Edit) => setup::edit_sources(paths),

@@ -3,7 +3,8 @@
 use std::io::{Write, stdout};
 
 use hansard_config::Paths;
-use hansard_queue::{Error, JobId, Queue, State};
+use hansard_queue::{Error, Job, JobId, Queue, State};
+use hansard_workers::runs::Dispatcher;
 
 use super::view::{counted, print_advice};
 
@@ -31,7 +32,11 @@ fn retry_failed(queue: &Queue) -> Result<usize, Error> {
     Ok(retried)
 }
 
-pub fn cancel(id: JobId, queue: &Queue) -> anyhow::Result<()> {
+pub fn cancel(id: JobId, paths: &Paths, queue: &Queue) -> anyhow::Result<()> {
+    // A run would go on, or get another job.
+    if let Some(Job::Run { run, turn }) = queue.job(id)?.and_then(|record| record.job) {
+        Dispatcher::open(paths)?.change(&[run], |machine| machine.cancel_turn(run, turn))?;
+    }
     match queue.cancel(id)? {
         State::Running => writeln!(stdout(), "Job {id} will stop at its next checkpoint.")?,
         _ => writeln!(stdout(), "Job {id} is cancelled.")?,

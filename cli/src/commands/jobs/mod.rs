@@ -68,7 +68,7 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         Command::List(args) => list::run(&args, paths, queue),
         Command::Show { id, json } => show::run(id, json, paths, queue),
         Command::Retry { id, .. } => control::retry(id, paths, queue),
-        Command::Cancel { id } => control::cancel(id, queue),
+        Command::Cancel { id } => control::cancel(id, paths, queue),
         Command::Pause => control::pause(queue),
         Command::Resume => control::resume(paths, queue),
         Command::Run(args) => run::task(&args, paths, queue),

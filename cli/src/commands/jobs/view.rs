@@ -110,6 +110,7 @@ fn summary(job: &Job) -> String {
         Job::Cloud(refresh) => {
             format!("{}, {}", refresh.source, if refresh.every_page { "every page" } else { "recent" })
         }
+        Job::Run { run, turn } => format!("run {run}, turn {turn}"),
         Job::Rebuild { since: Some(since) } => format!("since {}", local_time(*since)),
         Job::Usage(roots) => sources(roots).join(", "),
         Job::Recall => "entries that have disappeared".into(),

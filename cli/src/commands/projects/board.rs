@@ -1,16 +1,12 @@
 //! The commands for a project's message board.
 
-use std::io::{self, Read as _, Write as _, stdout};
+use std::io::{Write as _, stdout};
 
-use anyhow::Context;
 use hansard_archive::{Archive, Author};
 
 use super::{Chosen, find};
-use crate::options::project_name;
+use crate::options::{project_name, text_or_input};
 use crate::output::{local_minute, note, plain, plain_lines, print_json};
-
-/// Far more bytes than the longest post has.
-const MOST_READ: u64 = 1 << 20;
 
 #[derive(clap::Args)]
 pub struct Read {
@@ -58,10 +54,7 @@ pub fn read(archive: &Archive, read: Read) -> anyhow::Result<()> {
 
 pub fn write(archive: &Archive, write: Write) -> anyhow::Result<()> {
     let subject = find(archive, write.project.as_deref())?;
-    let text = match write.text.as_str() {
-        "-" => io::read_to_string(io::stdin().take(MOST_READ)).context("cannot read the message")?,
-        _ => write.text,
-    };
+    let text = text_or_input(write.text)?;
     let post = archive.post(&subject, &Author { name: "user".to_owned(), session: None }, &text)?;
     Ok(writeln!(stdout(), "Posted as #{} on the board of {}.", post.id, plain(&subject.name))?)
 }

@@ -1,24 +1,29 @@
 //! The commands that name and group projects.
 
-use std::io::{Write, stdout};
+use std::collections::BTreeMap;
+use std::io::{IsTerminal, Write, stdin, stdout};
 
-use hansard_archive::{Archive, Regroup};
+use anyhow::Context;
+use hansard_archive::{Archive, Error, Regroup};
+use hansard_config::Paths;
+use hansard_workers::runs::Dispatcher;
 
 use super::Json;
+use crate::commands::config::ask;
 use crate::options::project_name;
-use crate::output::{note, plain, print_json, table};
+use crate::output::{note, plain, print_json, quoted, table};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
 pub struct Rules {
     #[command(subcommand)]
-    command: Option<RuleCommand>,
+    pub command: Option<RuleCommand>,
     #[command(flatten)]
     list: Json,
 }
 
 #[derive(clap::Subcommand)]
-enum RuleCommand {
+pub enum RuleCommand {
     /// Show the rules, in the order in which they are tried
     List(Json),
     /// Put every session under a folder in a project, past ones too
@@ -67,6 +72,35 @@ enum PortfolioCommand {
 
 pub fn change(archive: &Archive, change: Regroup) -> anyhow::Result<()> {
     Ok(writeln!(stdout(), "{}", plain(&archive.regroup(&change)?))?)
+}
+
+/// Any change can bring two coordinators into one project.
+pub fn ask_which_coordinator(archive: &Archive, paths: &Paths) -> anyhow::Result<()> {
+    let Some(runs) = archive.runs()? else { return Ok(()) };
+    let projects = runs
+        .crews()?
+        .iter()
+        .map(|crew| archive.project_of(&crew.place).map(|project| (project.id.clone(), project)))
+        .collect::<Result<BTreeMap<_, _>, _>>()?;
+    for project in projects.values() {
+        let Err(Error::SeveralCoordinators(all)) = archive.crew_in(project, runs.crews()?) else { continue };
+        writeln!(stdout(), "{} now has several coordinators:", plain(&project.name))?;
+        all.iter().try_for_each(|(id, key)| writeln!(stdout(), "  {id}  of {}", plain(key)))?;
+        if !stdin().is_terminal() {
+            writeln!(
+                stdout(),
+                "Choose one: hansard coordinator keep N --project {}",
+                plain(&quoted(project.name.as_ref()))
+            )?;
+            continue;
+        }
+        let listed = |answer: &str| {
+            all.iter().map(|(id, _)| *id).find(|id| id.to_string() == answer).context("give one of those numbers")
+        };
+        let kept = ask("Which stays? The others' work is stopped.", &all[0].0.to_string(), listed)?;
+        Dispatcher::open(paths)?.keep(archive, project, kept)?;
+    }
+    Ok(())
 }
 
 pub fn undo(archive: &Archive) -> anyhow::Result<()> {

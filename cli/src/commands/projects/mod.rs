@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 #[derive(clap::Args)]
-struct Json {
+pub struct Json {
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -89,8 +89,25 @@ enum Command {
     Portfolio(grouping::Portfolios),
 }
 
+impl Args {
+    pub fn only_reads(&self) -> bool {
+        matches!(
+            self.command,
+            None | Some(Command::List(_) | Command::Show(_) | Command::Memories { .. } | Command::Board(_))
+        )
+    }
+}
+
 pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let archive = &Archive::open(&paths.archive_dir())?;
+    let may_combine = matches!(
+        args.command,
+        Some(
+            Command::Combine { .. }
+                | Command::Undo { .. }
+                | Command::Rule(grouping::Rules { command: Some(grouping::RuleCommand::Add { .. }), .. })
+        )
+    );
     match args.command.unwrap_or(Command::List(args.list)) {
         Command::List(Json { json }) => view::list(archive, json),
         Command::Show(show) => view::show(archive, show),
@@ -107,7 +124,8 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         Command::Undo { project: None } => grouping::undo(archive),
         Command::Rule(rules) => grouping::rules(archive, rules),
         Command::Portfolio(portfolios) => grouping::portfolios(archive, portfolios),
-    }
+    }?;
+    if may_combine { grouping::ask_which_coordinator(archive, paths) } else { Ok(()) }
 }
 
 impl Chosen {

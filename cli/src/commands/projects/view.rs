@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{Write, stdout};
 
-use hansard_archive::{Archive, Conversation, Overview, Project, Subject};
+use hansard_archive::{Archive, Conversation, Overview, Project, Subject, Thread};
 use indicatif::HumanCount;
 
 use super::Chosen;
@@ -56,9 +56,13 @@ pub fn show(archive: &Archive, show: Show) -> anyhow::Result<()> {
     print_heading(&overview)?;
     for section in overview.sections.iter().filter(|section| section.count > 0) {
         writeln!(stdout(), "\n{} ({})", section.standing.label(), HumanCount(section.count))?;
-        table(&["ID", "ACTIVE", "SOURCE", "LINES", "TITLE"], section.conversations.iter().map(row).collect())?;
+        table(
+            &["ID", "ACTIVE", "SOURCE", "LINES", "TITLE"],
+            section.runs.iter().map(of_run).chain(section.conversations.iter().map(row)).collect(),
+        )?;
     }
-    if overview.sections.iter().any(|section| section.count > section.conversations.len() as u64) {
+    if overview.sections.iter().any(|section| section.count > (section.conversations.len() + section.runs.len()) as u64)
+    {
         note("These are the newest; --all lists every conversation.");
     }
     Ok(())
@@ -85,6 +89,17 @@ fn print_heading(Overview { subject, projects, conversations, .. }: &Overview) -
         writeln!(stdout(), "{name:<9} {}", plain(&items.join(", ")))?;
     }
     Ok(())
+}
+
+fn of_run(thread: &Thread) -> Vec<String> {
+    let name = if thread.depth == 0 { "coordinator".to_owned() } else { format!("thread {}", thread.id) };
+    vec![
+        name,
+        local_minute(thread.started_at),
+        thread.source.clone().unwrap_or_default(),
+        String::new(),
+        shortened(thread.line(), 60),
+    ]
 }
 
 fn row(Conversation { session, report }: &Conversation) -> Vec<String> {

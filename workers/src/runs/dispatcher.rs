@@ -1,0 +1,203 @@
+//! Applies commands to the runs' state, and then queues the jobs and notices that follow from it.
+
+use std::path::Path;
+
+use hansard_archive::runs::{Actor, Crew, Effect, Id, Limits, Machine, NewHelper, Refusal, Runs, Token, Worktree};
+use hansard_archive::{Archive, Place, Subject};
+use hansard_config::{Paths, Settings};
+use hansard_harnesses::headless::Choice;
+use hansard_queue::{Job, Notice, NoticeKind, Priority, Queue, State};
+
+use super::agents::{Agent, coordinator_choice};
+use super::{Error, Result, worktree};
+
+/// In characters.
+const LONGEST_NOTICE: usize = 300;
+
+pub struct Dispatcher {
+    pub runs: Runs,
+    pub(super) paths: Paths,
+    pub(super) queue: Queue,
+}
+
+/// Who is behind a command.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Identity {
+    User,
+    Run(Token),
+}
+
+pub struct HelperRequest {
+    pub task: String,
+    /// With none, its parent's.
+    pub source: Option<String>,
+    pub choice: Choice,
+    pub in_worktree: bool,
+}
+
+impl Identity {
+    /// A process is a run's if it, or any process above it, carries a token. The outermost counts, as a run can set
+    /// what it likes for its own children.
+    pub fn of_this_process(paths: &Paths) -> Result<Identity> {
+        let Some(runs) = Runs::open(&paths.archive_dir())? else { return Ok(Identity::User) };
+        let token = hansard_harnesses::process::marks().iter().rev().find_map(|mark| runs.token(mark));
+        Ok(token.map_or(Identity::User, Identity::Run))
+    }
+
+    pub fn actor(&self, machine: &Machine) -> Result<Actor, Refusal> {
+        match self {
+            Identity::User => Ok(Actor::User),
+            Identity::Run(token) if machine.run(token.run).is_ok_and(|run| token.opens(run)) => {
+                Ok(Actor::Run(token.run))
+            }
+            Identity::Run(_) => Err(Refusal::TurnIsOver),
+        }
+    }
+
+    /// The project to act on, given the one that was named or else found from the working folder.
+    pub fn hold_to_project(&self, archive: &Archive, project: Subject, is_named: bool) -> Result<Subject> {
+        let Some((run, runs)) = self.run().zip(archive.runs()?) else { return Ok(project) };
+        let machine = runs.machine(&[run])?;
+        let own = archive.project_of(&machine.crew_of(machine.run(run).or(Err(Refusal::TurnIsOver))?).place)?;
+        if is_named && own.id != project.id { Err(Error::OtherProject(own.name)) } else { Ok(own) }
+    }
+
+    pub fn run(&self) -> Option<Id> {
+        if let Identity::Run(token) = self { Some(token.run) } else { None }
+    }
+}
+
+impl Dispatcher {
+    pub fn open(paths: &Paths) -> Result<Dispatcher> {
+        paths.create()?;
+        Ok(Dispatcher {
+            runs: Runs::create(&paths.archive_dir())?,
+            paths: paths.clone(),
+            queue: Queue::open(&paths.queue_dir())?,
+        })
+    }
+
+    /// A slip in the file must not keep a turn from ending, or the user from stopping one.
+    pub(super) fn settings(&self) -> Settings {
+        Settings::load(&self.paths).ok().or_else(|| Settings::last_good(&self.paths)).unwrap_or_default()
+    }
+
+    pub fn limits(&self) -> Limits {
+        let Settings { helpers, coordinator, .. } = self.settings();
+        Limits {
+            helpers_are_on: helpers.enabled,
+            budget: coordinator.helper_budget,
+            depth: helpers.max_depth,
+            slots: helpers.concurrency,
+        }
+    }
+
+    /// Runs a command on the crews of these runs.
+    pub fn change<T>(&self, runs: &[Id], command: impl FnOnce(&mut Machine) -> Result<T, Refusal>) -> Result<T> {
+        self.follow_up(self.runs.change(runs, self.limits(), |machine, _| Ok(command(machine)?))?)
+    }
+
+    /// As [`Dispatcher::change`], for a command on a thread that may come from a run.
+    pub fn act<T>(
+        &self,
+        who: &Identity,
+        on: Id,
+        command: impl FnOnce(&mut Machine, Actor) -> Result<T, Refusal>,
+    ) -> Result<T> {
+        self.change(&Vec::from_iter(who.run().into_iter().chain([on])), |machine| command(machine, who.actor(machine)?))
+    }
+
+    /// A job that is lost here is made again by the watcher's next tick.
+    fn follow_up<T>(&self, (answer, machine): (T, Machine)) -> Result<T> {
+        for job in machine.admitted().into_iter().map(|(run, turn)| Job::Run { run, turn }) {
+            // The queue would merge it with one that waits, but not with one that has just begun.
+            if !self
+                .queue
+                .unfinished()?
+                .iter()
+                .any(|other| other.state == State::Running && other.job.as_ref() == Some(&job))
+            {
+                self.queue.push(&job, Priority::Requested)?;
+            }
+        }
+        for effect in machine.effects {
+            let Effect::Notify { crew, event, title, body } = effect else { continue };
+            let project = machine.crews[&crew].place.key.rsplit('/').next().unwrap_or_default();
+            let (key, title) = (format!("run {}", self.runs.unique(event)), format!("{title} in {project}"));
+            let notice =
+                Notice { kind: NoticeKind::Run, key, title, body: body.chars().take(LONGEST_NOTICE).collect() };
+            self.queue.push(&Job::Notify(notice), Priority::Live)?;
+        }
+        Ok(answer)
+    }
+
+    pub fn existing_crew(&self, archive: &Archive, project: &Subject) -> Result<Crew> {
+        archive.crew_in(project, self.runs.crews()?)?.ok_or_else(|| Error::NoCoordinator(project.name.clone()))
+    }
+
+    /// A project's crew, which is made if it has none.
+    pub fn crew(&self, archive: &Archive, project: &Subject) -> Result<Id> {
+        if let Some(crew) = archive.crew_in(project, self.runs.crews()?)? {
+            return Ok(crew.id);
+        }
+        let folder = archive.coordinator_folder(project, &self.paths.worktrees_dir())?;
+        let place: Place = archive.place_of(&folder)?;
+        // Another command may be making it at this moment.
+        self.follow_up(self.runs.change(&[], self.limits(), |machine, all| {
+            Ok(archive.crew_in(project, all()?)?.map_or_else(|| machine.found_crew(place), |crew| crew.id))
+        })?)
+    }
+
+    /// Queues the user's message for a project's coordinator. Returns the ids of both.
+    pub fn send(&self, archive: &Archive, project: &Subject, text: &str, steers: bool) -> Result<(Id, Id)> {
+        Machine::check_message(text)?;
+        let crew = self.crew(archive, project)?;
+        // It keeps its folder for as long as that exists.
+        let has_folder =
+            self.runs.machine(&[crew])?.run(crew)?.folder.as_deref().is_some_and(|folder| Path::new(folder).is_dir());
+        let folder =
+            (!has_folder).then(|| archive.coordinator_folder(project, &self.paths.worktrees_dir())).transpose()?;
+        self.change(&[crew], |machine| {
+            folder.into_iter().for_each(|folder| machine.set_folder(crew, folder));
+            Ok((crew, machine.send(Actor::User, crew, text, steers)?))
+        })
+    }
+
+    /// Chooses between the coordinators of projects that were combined.
+    pub fn keep(&self, archive: &Archive, project: &Subject, kept: Id) -> Result<()> {
+        let all = Vec::from_iter(archive.crews_in(project, self.runs.crews()?)?.iter().map(|crew| crew.id));
+        let others = Vec::from_iter(all.iter().copied().filter(|id| *id != kept));
+        if others.len() == all.len() {
+            return Err(Error::NoSuchCoordinator(kept));
+        }
+        self.change(&all, |machine| Ok(machine.keep(kept, &others)))
+    }
+
+    pub fn start_helper(&self, who: &Identity, request: HelperRequest) -> Result<Id> {
+        let (id, settings, limits) = (who.run().ok_or(Refusal::TurnIsOver)?, self.settings(), self.limits());
+        let parent = self.runs.machine(&[id])?.run(id).map_err(|_| Refusal::TurnIsOver)?.clone();
+        let own = parent.conversations.last().map(|conversation| conversation.source.as_str());
+        let agent = Agent::named(request.source.as_deref().or(own).unwrap_or_default(), &settings)?;
+        // Another agent has other names for its models.
+        let inherited = (own == Some(agent.harness.name()))
+            .then(|| parent.agent.map_or_else(|| coordinator_choice(&settings), |(_, choice)| choice));
+        let inherited = inherited.filter(|_| request.choice.model.is_none()).unwrap_or_default();
+        let choice = Choice {
+            model: request.choice.model.or(inherited.model),
+            effort: request.choice.effort.or(inherited.effort),
+            speed: inherited.speed,
+        };
+        if let Some(folder) = parent.folder.as_deref().filter(|_| request.in_worktree) {
+            worktree::check_origin(folder)?;
+        }
+        let worktree = |id: Id, origin: &str| {
+            let name = self.runs.unique(id);
+            let path = self.paths.worktrees_dir().join(&name).to_string_lossy().into_owned();
+            Worktree { path, branch: format!("hansard/thread-{name}"), origin: origin.to_owned() }
+        };
+        let helper = NewHelper { task: request.task, source: agent.harness.name().to_owned(), choice };
+        self.act(who, id, |machine, _| {
+            machine.start_helper(id, helper, limits, request.in_worktree.then_some(&worktree as _))
+        })
+    }
+}
