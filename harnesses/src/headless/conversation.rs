@@ -12,14 +12,15 @@ use crate::process::{self, Child};
 const TO_OPEN: Duration = Duration::from_mins(2);
 /// After this an interrupted agent is given up on.
 const TO_INTERRUPT: Duration = Duration::from_secs(10);
-/// Short, since an agent whose worker has died goes on with its turn for this long.
-const GRACE: Duration = Duration::from_secs(2);
+/// Short, since an agent whose worker has died goes on with its turn for this long. Codex can take two seconds.
+const GRACE: Duration = Duration::from_secs(3);
 const MOST_TOOL_CHARACTERS: usize = 120;
 
 /// Set by an agent for its children. One that inherits them takes itself for a part of that session.
-const OUTER_SESSION: [&str; 19] = [
+const OUTER_SESSION: [&str; 22] = [
     "AI_AGENT",
     "CLAUDECODE",
+    "CLAUDE_CODE_CHILD_NOTES_DIR",
     "CLAUDE_CODE_CHILD_SESSION",
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_CODE_EXECPATH",
@@ -28,6 +29,7 @@ const OUTER_SESSION: [&str; 19] = [
     "CLAUDE_CODE_SESSION_ATTENDED",
     "CLAUDE_CODE_SESSION_ID",
     "CLAUDE_CODE_SSE_PORT",
+    "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
     "CLAUDE_EFFORT",
     "CLAUDE_ENV_FILE",
     "CLAUDE_JOB_DIR",
@@ -37,6 +39,7 @@ const OUTER_SESSION: [&str; 19] = [
     "CODEX_INTERNAL_ORIGINATOR_OVERRIDE",
     "CODEX_SESSION_ID",
     "CODEX_THREAD_ID",
+    "CODEX_TOOL_CALL_ID",
 ];
 
 /// One agent's side of a [`Talk`], with no input or output of its own.

@@ -6,6 +6,8 @@
 mod conversation;
 mod form;
 mod received;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use std::path::PathBuf;
 use std::time::Duration;

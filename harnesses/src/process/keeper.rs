@@ -5,7 +5,7 @@
 //! On Linux every orphan comes back to the keeper. macOS has nothing of the kind, so there an orphan is found by the
 //! program's process group or the run's mark, and one that has left the first and shows no mark is not found.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{ChildStdin, Command, Stdio};
@@ -17,7 +17,7 @@ use nix::errno::Errno;
 use nix::sys::signal::{SigSet, Signal, killpg};
 use nix::sys::stat::{Mode, umask};
 use nix::sys::wait::{WaitStatus, waitpid};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, getpgid, getppid, setpgid};
 
 use super::{RUN_VARIABLE, table};
 
@@ -72,6 +72,12 @@ pub fn keep(keeping: &Keeping) -> io::Result<i32> {
             Ok(News::Childless) | Err(_) => return Ok(code.unwrap_or(1)),
         }
     }
+}
+
+/// Turns this process into the program, outside the process group that it was started in. Returns only on failure.
+pub fn become_in_parents_group(program: &OsStr, arguments: &[OsString]) -> io::Error {
+    let _ = getpgid(Some(getppid())).and_then(|group| setpgid(Pid::this(), group));
+    Command::new(program).args(arguments).exec()
 }
 
 /// The program's exit code, unless it is time to end it.

@@ -11,7 +11,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub use child::{Child, Error, Printed, keep_with};
-pub use keeper::{Keeping, keep};
+pub use keeper::{Keeping, become_in_parents_group, keep};
 pub use table::{end_marked, is_in_use, marks};
 
 /// Marks the processes of a run.

@@ -3,21 +3,16 @@
 use serde_json::Value;
 
 /// What the agents put in the user's role by themselves.
-const INJECTED: [&str; 7] = [
-    "<system-reminder>",
-    "<environment_context>",
-    "<turn_aborted>",
-    "<user_instructions>",
-    "<skill>",
-    "# AGENTS.md instructions",
-    "[Request interrupted by user",
-];
+const INJECTED: [&str; 5] =
+    ["<system-reminder>", "<environment_context>", "<user_instructions>", "<skill>", "# AGENTS.md instructions"];
+const INTERRUPTED: [&str; 2] = ["<turn_aborted>", "[Request interrupted by user"];
 /// Claude Code wraps a prompt that joins a running turn in these.
 const STEERING: (&str, &str) = ("The user sent a new message while you were working:\n", "\n\nThis is how Claude Code");
 
 #[derive(Clone, Debug, Default)]
 pub struct Turn {
-    /// The newest prompt, with a line break between its parts. Prompts with no answer between them count as one.
+    /// The newest prompt, with a line break between its parts. Prompts with neither an answer nor an interruption
+    /// between them count as one.
     pub prompt: String,
     /// The results of the tool calls since then, oldest first.
     pub results: Vec<String>,
@@ -83,7 +78,12 @@ fn entries(message: &Value) -> Vec<Entry> {
         .flat_map(|text| text.split(STEERING.0).skip(1).map(|rest| rest.split(STEERING.1).next().unwrap_or(rest)));
     let is_from_user = message["role"] == "user" || kind == "agent_message";
     let is_prompt = |text: &&str| is_from_user && !INJECTED.iter().any(|start| text.trim_start().starts_with(start));
-    let prompts = steers.chain(said.iter().copied().filter(is_prompt)).map(|text| Entry::Prompt(text.to_owned()));
+    let prompts = steers.chain(said.iter().copied().filter(is_prompt)).map(|text| {
+        match INTERRUPTED.iter().any(|start| text.starts_with(start)) {
+            true => Entry::Answer,
+            false => Entry::Prompt(text.to_owned()),
+        }
+    });
     results.iter().cloned().map(Entry::Result).chain(prompts).collect()
 }
 

@@ -3,6 +3,8 @@
 mod asks;
 mod protocol;
 mod records;
+#[cfg(test)]
+mod tests;
 
 use std::process::Command;
 use std::thread;
@@ -27,7 +29,7 @@ pub const ONLY_ASKING: [&str; 2] = ["--no-session-persistence", "--safe-mode"];
 /// Without the last, a resumed conversation keeps the instructions that it began with.
 const TALKING: [&str; 3] =
     ["--permission-prompt-tool=stdio", "--include-partial-messages", "--system-prompt-snapshot=off"];
-const NO_SUCH_SESSION: &str = "No conversation found";
+const NO_SUCH_SESSION: [&str; 2] = ["No conversation found", "does not match any session"];
 const LOOK_EVERY: Duration = Duration::from_millis(10);
 
 pub struct Headless;
@@ -48,7 +50,9 @@ impl Driver for Headless {
         let mut claude = Starting::new(process, &mut command(process, opening, &session))?;
         let initialized = match claude.ask(json!({"subtype": "initialize", "appendSystemPrompt": opening.instructions}))
         {
-            Err(Error::Process(process::Error::Ended { last_words, .. })) if last_words.contains(NO_SUCH_SESSION) => {
+            Err(Error::Process(process::Error::Ended { last_words, .. }))
+                if NO_SUCH_SESSION.iter().any(|sign| last_words.contains(sign)) =>
+            {
                 return Err(Error::NoSuchSession(session));
             }
             other => other?,
@@ -75,7 +79,9 @@ fn command(process: &Process, opening: &Opening, session: &str) -> Command {
         ("settings", speed.as_ref().map(|speed| json!({"fastMode": speed == FAST}).to_string())),
     ];
     let mut command = Command::new(PROGRAM);
-    command.args(IN_JSON).args(TALKING).env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
+    command.args(IN_JSON).args(TALKING);
+    // It then says when it is idle, and writes its transcript before each result.
+    command.envs(["CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "CLAUDE_CODE_EAGER_FLUSH"].map(|name| (name, "1")));
     command.args(options.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?))));
     if effort.is_some() {
         // It would win over the option.

@@ -3,6 +3,8 @@
 mod asks;
 mod protocol;
 mod records;
+#[cfg(test)]
+mod tests;
 
 use std::process::Command;
 
@@ -79,6 +81,8 @@ fn start(process: &Process, options: &[&str]) -> Result<Server, Error> {
 fn open_thread(codex: &mut Server, process: &Process, opening: &Opening, mut params: Value) -> Result<Opened, Error> {
     // This is merged into any entry of the user's. A required server is waited for.
     let mut server = opening.recall.entry(process.token.clone());
+    // As it exits, Codex waits two seconds for each server's process group unless that is empty.
+    server["args"] = json!(["keep", "--in-parents-group", "--", opening.recall.program, "mcp"]);
     server["default_tools_approval_mode"] = "approve".into();
     (server["enabled"], server["required"]) = (true.into(), true.into());
     params["config"] = json!({format!("mcp_servers.{NAME}"): server});

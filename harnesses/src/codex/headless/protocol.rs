@@ -24,11 +24,9 @@ pub struct Turns {
     prompts: Vec<Prompt>,
     /// One call is made at a time, which keeps the prompts in order.
     call: Option<&'static str>,
-    turn: Option<String>,
+    phase: Phase,
     /// A turn can be over before the answer that names it arrives.
     last_turn: Option<String>,
-    /// The running turn has refused a prompt.
-    is_closing: bool,
     /// A prompt has joined the turn since the model last answered.
     is_answer_owed: bool,
     is_interrupted: bool,
@@ -38,6 +36,17 @@ pub struct Turns {
     /// The other threads that are in a turn.
     subagents: HashSet<String>,
     edits: HashMap<String, Vec<Change>>,
+}
+
+#[derive(Default, PartialEq)]
+enum Phase {
+    #[default]
+    Idle,
+    /// A turn has been promised, and cannot be steered or interrupted yet.
+    Starting,
+    Running(String),
+    /// The turn has refused a prompt, or has been told to stop.
+    Closing(String),
 }
 
 struct Open {
@@ -73,7 +82,10 @@ impl Protocol for Turns {
     }
 
     fn interrupt(&mut self, out: &mut Out) {
-        (self.is_interrupted, self.is_closing) = (true, false);
+        self.is_interrupted = true;
+        if let Phase::Closing(turn) = &self.phase {
+            self.phase = Phase::Running(turn.clone());
+        }
         self.advance(out);
     }
 
@@ -95,7 +107,7 @@ impl Protocol for Turns {
     }
 
     fn take_end(&mut self) -> Option<End> {
-        if self.call.is_some() || self.turn.is_some() {
+        if self.call.is_some() || self.phase != Phase::Idle {
             None
         } else if std::mem::take(&mut self.is_interrupted) {
             self.end = None;
@@ -119,22 +131,22 @@ impl Turns {
 
     /// Makes the call that is due, if any.
     fn advance(&mut self, out: &mut Out) {
-        if self.call.is_some() || self.is_closing {
+        if self.call.is_some() {
             return;
         }
         if self.is_interrupted {
             self.prompts.clear();
         }
-        if self.turn.is_none() {
+        if self.phase == Phase::Idle {
             // These reached a turn as it ended, and were dropped with it.
             self.prompts.iter_mut().for_each(|prompt| prompt.is_handed_over = false);
         }
         let prompt = self.prompts.iter_mut().find(|prompt| !prompt.is_handed_over);
-        let (method, mut params) = match (&self.turn, &prompt) {
-            (Some(turn), _) if self.is_interrupted => (INTERRUPT, json!({"turnId": turn})),
-            (Some(turn), Some(_)) => (STEER, json!({"expectedTurnId": turn})),
-            (None, Some(_)) => (START, self.settings.clone()),
-            (_, None) => return,
+        let (method, mut params) = match (&self.phase, &prompt) {
+            (Phase::Running(turn), _) if self.is_interrupted => (INTERRUPT, json!({"turnId": turn})),
+            (Phase::Running(turn), Some(_)) => (STEER, json!({"expectedTurnId": turn})),
+            (Phase::Idle, Some(_)) => (START, self.settings.clone()),
+            _ => return,
         };
         params["threadId"] = json!(self.thread);
         if let Some(prompt) = prompt {
@@ -151,15 +163,22 @@ impl Turns {
                 // A hook can turn the prompt away, so it is not sent again if it never shows.
                 self.prompts.retain(|prompt| !prompt.is_handed_over);
                 let turn = Started::deserialize(result).ok().map(|started| started.turn.id);
-                self.turn = turn.filter(|turn| Some(turn) != self.last_turn.as_ref()).or(self.turn.take());
+                if self.phase == Phase::Idle && turn != self.last_turn {
+                    self.phase = Phase::Starting;
+                }
             }
             (START, Err(words)) => {
                 self.prompts.clear();
                 self.end = Some(End::Failed(words));
             }
             (STEER, Ok(_)) => {}
-            (STEER, Err(_)) => self.is_closing = self.turn.is_some() && !self.is_interrupted,
-            _ => self.is_closing = self.turn.is_some(),
+            _ => {
+                if let Phase::Running(turn) = &self.phase
+                    && (method == INTERRUPT || !self.is_interrupted)
+                {
+                    self.phase = Phase::Closing(turn.clone());
+                }
+            }
         }
     }
 
@@ -204,7 +223,7 @@ impl Turns {
             Notification::ItemCompleted { item: Item::FileChange { id, .. } } => drop(self.edits.remove(&id)),
             Notification::TurnStarted { .. } if !is_own => drop(self.subagents.insert(thread.to_owned())),
             _ if !is_own => {}
-            Notification::TurnStarted { turn } => (self.turn, self.is_closing) = (Some(turn.id), false),
+            Notification::TurnStarted { turn } => self.phase = Phase::Running(turn.id),
             Notification::TurnCompleted { turn } => self.completed(turn),
             Notification::Delta { delta } => out.tell(Event::Writing(delta)),
             Notification::Usage {} => self.is_answer_owed = false,
@@ -220,9 +239,10 @@ impl Turns {
             Item::CommandExecution { command } => out.tell_tool(SHELL, &command),
             Item::McpToolCall { server, tool } => out.tell_tool(&format!("mcp__{server}__{tool}"), ""),
             Item::CollabAgentToolCall { tool } => out.tell_tool("Agent", &tool),
+            Item::SubAgentActivity { kind, agent_path } if kind == "started" => out.tell_tool("Agent", &agent_path),
             Item::WebSearch { query } => out.tell_tool("WebSearch", &query),
             Item::ImageView { path } => out.tell_tool("View", &path),
-            Item::AgentMessage { .. } | Item::Plan { .. } | Item::FileChange { .. } => {}
+            _ => {}
         }
     }
 
@@ -237,7 +257,7 @@ impl Turns {
         if std::mem::take(&mut self.is_answer_owed) && end == End::Completed && self.prompts.is_empty() {
             self.queue(&[]);
         }
-        (self.turn, self.last_turn, self.is_closing, self.end) = (None, Some(turn.id), false, Some(end));
+        (self.phase, self.last_turn, self.end) = (Phase::Idle, Some(turn.id), Some(end));
     }
 }
 

@@ -59,6 +59,7 @@ pub enum Item {
     FileChange { id: String, changes: Vec<Change> },
     McpToolCall { server: String, tool: String },
     CollabAgentToolCall { tool: String },
+    SubAgentActivity { kind: String, agent_path: String },
     WebSearch { query: String },
     ImageView { path: String },
 }

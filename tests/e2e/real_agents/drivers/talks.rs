@@ -109,6 +109,7 @@ fn steering_and_interrupting(agent: &str) {
         talk.decide(&request, &Decision::Approve).unwrap();
         drop(talk);
         assert!(!stage.process.folder.join("never").exists());
+        assert_eq!(stage.turn("hello"), ["heard: hello"]);
 
         let mut talk = stage.begin("run touch never");
         talk.interrupt().unwrap();
