@@ -103,6 +103,9 @@ pub struct Pending {
     pub request: Option<String>,
     /// Masked.
     pub ask: Ask,
+    /// An approval's detail as the agent gave it, if masking hides any of it. What looks like a secret can be code.
+    #[serde(default)]
+    pub unmasked: Option<String>,
     /// Set until the worker has passed it on.
     pub decision: Option<Decision>,
 }
@@ -121,6 +124,9 @@ pub struct Message {
     /// Set while a turn has it.
     pub sent_at: Option<i64>,
     pub tries: u32,
+    /// Its run was stopped while a turn had it. It stays only to tell whether it arrived, and is never sent again.
+    #[serde(default)]
+    pub is_discarded: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

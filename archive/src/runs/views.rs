@@ -70,7 +70,8 @@ impl Machine {
         let has_started = run.last_turn.is_some() || run.turn.as_ref().is_some_and(|turn| turn.started_at.is_some());
         match run.halt {
             None if has_started => ThreadState::Working,
-            _ if self.is_open(run) => ThreadState::Queued,
+            _ if run.halt.is_none() || self.wants_turn(run) => ThreadState::Queued,
+            _ if self.is_open(run) => ThreadState::Working,
             Some(Halt::Done) => ThreadState::Done,
             Some(Halt::Stopped) => ThreadState::Stopped,
             _ => ThreadState::Failed,
@@ -85,7 +86,7 @@ impl Machine {
 
     /// Where a run's conversation goes in its project's overview. `None` for a coordinator that is at rest.
     pub(crate) fn standing(&self, run: &Run) -> Option<Standing> {
-        let is_working = run.turn.is_some() || self.wants_turn(run) || !run.is_coordinator() && run.halt.is_none();
+        let is_working = run.turn.is_some() || self.wants_turn(run) || !run.is_coordinator() && self.is_open(run);
         match run.halt {
             _ if run.open_decisions().next().is_some() => Some(Standing::Waiting),
             Some(Halt::Stopped) if !self.wants_turn(run) => Some(Standing::Resolved),

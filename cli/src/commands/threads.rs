@@ -59,9 +59,11 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         Command::List => list(&Desk::at(args.project.as_deref(), paths)?, args.json),
         Command::Show { id } => show(id, who, paths, args.json),
         Command::Stop { id } => {
-            let state = Dispatcher::open(paths)?.act(who, id, |machine, actor| {
+            let dispatcher = Dispatcher::open(paths)?;
+            let state = dispatcher.act(who, id, |machine, actor| {
                 machine.stop(actor, id).map(|()| machine.thread_state(&machine.runs[&id]))
             })?;
+            dispatcher.wait_for_stop(id)?;
             Ok(writeln!(
                 stdout(),
                 "Thread {id} is {}, and nothing under it runs any more.",

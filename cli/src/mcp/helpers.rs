@@ -72,6 +72,8 @@ pub(super) fn message(asked: &MessageHelper, who: &Identity, paths: &Paths) -> a
 }
 
 pub(super) fn stop(StopHelper { thread }: &StopHelper, who: &Identity, paths: &Paths) -> anyhow::Result<String> {
-    Dispatcher::open(paths)?.act(who, *thread, |machine, actor| machine.stop(actor, *thread))?;
+    let dispatcher = Dispatcher::open(paths)?;
+    dispatcher.act(who, *thread, |machine, actor| machine.stop(actor, *thread))?;
+    dispatcher.wait_for_stop(*thread)?;
     Ok(Answer::new(&format!("Thread {thread} and all under it are stopped.")).end([]))
 }

@@ -1,6 +1,8 @@
 //! Applies commands to the runs' state, and then queues the jobs and notices that follow from it.
 
 use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use hansard_archive::runs::{Actor, Crew, Effect, Id, Limits, Machine, NewHelper, Refusal, Runs, Token, Worktree};
 use hansard_archive::{Archive, Place, Subject};
@@ -13,6 +15,7 @@ use super::{Error, Result, worktree};
 
 /// In characters.
 const LONGEST_NOTICE: usize = 300;
+const TO_STOP: Duration = Duration::from_secs(15);
 
 pub struct Dispatcher {
     pub runs: Runs,
@@ -94,7 +97,7 @@ impl Dispatcher {
 
     /// Runs a command on the crews of these runs.
     pub fn change<T>(&self, runs: &[Id], command: impl FnOnce(&mut Machine) -> Result<T, Refusal>) -> Result<T> {
-        self.follow_up(self.runs.change(runs, self.limits(), |machine, _| Ok(command(machine)?))?)
+        Ok(self.follow_up(self.runs.change(runs, self.limits(), |machine, _| Ok(command(machine)?))?))
     }
 
     /// As [`Dispatcher::change`], for a command on a thread that may come from a run.
@@ -107,8 +110,30 @@ impl Dispatcher {
         self.change(&Vec::from_iter(who.run().into_iter().chain([on])), |machine| command(machine, who.actor(machine)?))
     }
 
-    /// A job that is lost here is made again by the watcher's next tick.
-    fn follow_up<T>(&self, (answer, machine): (T, Machine)) -> Result<T> {
+    /// Until the processes of the cancelled turns of a run, and of those below it, have ended.
+    pub fn wait_for_stop(&self, id: Id) -> Result<()> {
+        let since = Instant::now();
+        while since.elapsed() < TO_STOP && hansard_scheduler::watcher_pid(&self.paths).is_some() {
+            let machine = self.runs.machine(&[id])?;
+            let mut turns = machine.below(id).into_iter().chain(machine.run(id)).flat_map(|run| &run.turn);
+            if !turns.any(|turn| turn.is_cancelled) {
+                break;
+            }
+            thread::sleep(Duration::from_millis(20));
+        }
+        Ok(())
+    }
+
+    /// The command is committed, so an error would only get it repeated. A job that is lost here is made again by the
+    /// watcher's next tick, or by a turn that is running.
+    fn follow_up<T>(&self, (answer, machine): (T, Machine)) -> T {
+        if let Err(error) = self.push_jobs(machine) {
+            tracing::warn!("the jobs of a run were not queued: {error}");
+        }
+        answer
+    }
+
+    fn push_jobs(&self, machine: Machine) -> Result<()> {
         for job in machine.admitted().into_iter().map(|(run, turn)| Job::Run { run, turn }) {
             // The queue would merge it with one that waits, but not with one that has just begun.
             if !self
@@ -128,7 +153,7 @@ impl Dispatcher {
                 Notice { kind: NoticeKind::Run, key, title, body: body.chars().take(LONGEST_NOTICE).collect() };
             self.queue.push(&Job::Notify(notice), Priority::Live)?;
         }
-        Ok(answer)
+        Ok(())
     }
 
     pub fn existing_crew(&self, archive: &Archive, project: &Subject) -> Result<Crew> {
@@ -143,9 +168,9 @@ impl Dispatcher {
         let folder = archive.coordinator_folder(project, &self.paths.worktrees_dir())?;
         let place: Place = archive.place_of(&folder)?;
         // Another command may be making it at this moment.
-        self.follow_up(self.runs.change(&[], self.limits(), |machine, all| {
+        Ok(self.follow_up(self.runs.change(&[], self.limits(), |machine, all| {
             Ok(archive.crew_in(project, all()?)?.map_or_else(|| machine.found_crew(place), |crew| crew.id))
-        })?)
+        })?))
     }
 
     /// Queues the user's message for a project's coordinator. Returns the ids of both.

@@ -33,6 +33,10 @@ pub fn changed_brief(text: &str) -> String {
     }
 }
 
+pub fn missed_task(task: &str) -> String {
+    format!("You were stopped before you got this task. A later message follows it.\n\n{task}")
+}
+
 /// The user's own words go as they are, and anything else ends with its id.
 pub fn message(runs: &Runs, message: &Message) -> String {
     match message.from {

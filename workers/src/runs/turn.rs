@@ -15,6 +15,8 @@ use super::{Dispatcher, Error, Result, handoff, prompts, worktree};
 const LOOK_EVERY: Duration = Duration::from_millis(40);
 /// How long an agent gets to save its work after an interrupt.
 const TO_INTERRUPT: Duration = Duration::from_secs(3);
+/// How often to hand out the slots anew. A turn can last for hours, in which the limits may rise or a job get lost.
+const SETTLE_EVERY: Duration = Duration::from_secs(3);
 const WATCHER_STOPPED: &str = "the watcher was stopped during its turn";
 
 pub struct Turn<'a> {
@@ -33,7 +35,7 @@ impl Turn<'_> {
             Some((source, choice)) => (Agent::named(source, &settings)?, choice.clone()),
             None => (Agent::for_coordinator(&settings, last.map(|last| &*last.source))?, coordinator_choice(&settings)),
         };
-        run.worktree.as_ref().map_or(Ok(()), worktree::make)?;
+        worktree::make(self.dispatcher, run)?;
         let folder = run.folder.clone().unwrap_or_default();
         if !Path::new(&folder).is_dir() {
             return Err(Error::FolderGone(folder));
@@ -50,12 +52,12 @@ impl Turn<'_> {
             Some(_) if run.is_coordinator() && run.brief_seen != crew.brief_version => {
                 parts.push(prompts::changed_brief(&crew.brief))
             }
-            _ => {}
+            _ => parts.extend(self.started.missed_task().map(prompts::missed_task)),
         }
         parts.push(self.text_of(messages));
         let is_wanted = self.dispatcher.change(&[run.id], |machine| {
             machine.opened(run.id, agent.harness.name(), talk.session(), choice);
-            Ok(machine.sent(run.id).next().is_some())
+            Ok(machine.run(run.id)?.is_live())
         })?;
         if !is_wanted || self.context.is_stopping() {
             return Ok(Ending::CutOff(WATCHER_STOPPED.to_owned()));
@@ -99,7 +101,14 @@ impl Turn<'_> {
             runs.add_entry(&Entry::new(run, jiff::Timestamp::now().as_millisecond(), kind, None, text))
         };
         let (mut reply, mut version, mut interrupted) = (None, None, None::<Instant>);
+        let mut settled = Instant::now();
         loop {
+            if settled.elapsed() > SETTLE_EVERY {
+                if let Err(error) = self.dispatcher.change(&[], |_| Ok(())) {
+                    tracing::warn!("the slots were not handed out: {error}");
+                }
+                settled = Instant::now();
+            }
             let has_changed = version.replace(runs.version()?) != version;
             if interrupted.is_none() && (self.context.is_stopping() || has_changed && !self.pass_on(talk)?) {
                 talk.interrupt()?;

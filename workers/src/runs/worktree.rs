@@ -20,10 +20,19 @@ pub fn check_origin(folder: &str) -> Result<()> {
 }
 
 /// While its branch exists, a worktree that is gone was deleted by someone else, and may have held work.
-pub fn make(Worktree { path, branch, origin }: &Worktree) -> Result<()> {
+pub fn make(dispatcher: &Dispatcher, run: &Run) -> Result<()> {
+    if run.worktree.is_none() {
+        return Ok(());
+    }
     let _changing = CHANGING.lock().unwrap_or_else(PoisonError::into_inner);
-    if !Path::new(path).exists() && git(origin, &["rev-parse", "--verify", &format!("refs/heads/{branch}")]).is_err() {
-        git(origin, &["worktree", "add", "--quiet", "-b", branch, path, "HEAD"]).map_err(Error::Worktree)?;
+    let machine = dispatcher.runs.machine(&[run.id])?;
+    // It may start from the worktree of a run above, which may have been removed too.
+    let line = std::iter::successors(Some(run), |run| machine.runs.get(&run.parent?)).flat_map(|run| &run.worktree);
+    let missing = Vec::from_iter(line.take_while(|worktree| !Path::new(&worktree.path).exists()));
+    for Worktree { path, branch, origin } in missing.into_iter().rev() {
+        if git(origin, &["rev-parse", "--verify", &format!("refs/heads/{branch}")]).is_err() {
+            git(origin, &["worktree", "add", "--quiet", "-b", branch, path, "HEAD"]).map_err(Error::Worktree)?;
+        }
     }
     Ok(())
 }

@@ -79,8 +79,9 @@ impl Machine {
             run if run.turn.as_ref().is_none_or(|own| own.id != turn) => {}
             run if run.is_coordinator() => {
                 self.cancel(id);
-                self.outbox
-                    .retain(|_, message| message.to != id || message.sent_at.is_none() || message.from != Sender::User);
+                self.discard_where(|message| {
+                    message.to == id && message.sent_at.is_some() && message.from == Sender::User
+                });
                 self.hold(id, Halt::Failed("its job was cancelled".to_owned()));
             }
             _ => self.stop(Actor::User, id)?,

@@ -11,14 +11,22 @@ impl Machine {
         if self.check_live(run).is_err() {
             return;
         }
-        let ask = match ask {
-            Ask::Approval { tool, detail } => Ask::Approval { tool, detail: mask(&detail).into_owned() },
+        let masked = |text: &String| mask(text).into_owned();
+        let (ask, unmasked) = match ask {
+            Ask::Approval { tool, detail } => {
+                let shown = masked(&detail);
+                let unmasked = (shown != detail).then_some(detail);
+                (Ask::Approval { tool, detail: shown }, unmasked)
+            }
             Ask::Questions(all) => {
-                let masked = |question: Question| Question { text: mask(&question.text).into_owned(), ..question };
-                Ask::Questions(all.into_iter().map(masked).collect())
+                let question = |Question { text, options }: &Question| Question {
+                    text: masked(text),
+                    options: options.iter().map(masked).collect(),
+                };
+                (Ask::Questions(all.iter().map(question).collect()), None)
             }
         };
-        let pending = Pending { id: next(&mut self.counters.decision), request, ask, decision: None };
+        let pending = Pending { id: next(&mut self.counters.decision), request, ask, unmasked, decision: None };
         self.log(run, EntryKind::Asked, Some(pending.id), &pending.text());
         self.notify(run, format!("decision {}", pending.id), "is waiting on you", &pending.text());
         self.run_mut(run).decisions.push(pending);
@@ -72,13 +80,22 @@ impl Machine {
 }
 
 impl Pending {
+    /// With nothing of an approval masked.
+    pub fn revealed(&self) -> Pending {
+        let mut pending = self.clone();
+        if let (Ask::Approval { detail, .. }, Some(unmasked)) = (&mut pending.ask, pending.unmasked.take()) {
+            *detail = unmasked;
+        }
+        pending
+    }
+
     pub fn text(&self) -> String {
         match &self.ask {
             Ask::Approval { tool, detail } => format!("{tool}: {detail}"),
             Ask::Questions(all) => {
                 let line = |question: &Question| match question.options.is_empty() {
                     true => question.text.clone(),
-                    false => format!("{} [{}]", question.text, mask(&question.options.join(" | "))),
+                    false => format!("{} [{}]", question.text, question.options.join(" | ")),
                 };
                 Vec::from_iter(all.iter().map(line)).join("\n")
             }

@@ -74,7 +74,7 @@ impl Machine {
     }
 
     pub(super) fn stop_tree(&mut self, top: Id) {
-        let tree: Vec<_> = self.below(top).into_iter().map(|run| run.id).chain([top]).collect();
+        let tree: Vec<_> = [top].into_iter().chain(self.below(top).into_iter().map(|run| run.id)).collect();
         for id in &tree {
             let halt = match &self.runs[id] {
                 run if run.is_coordinator() => None,
@@ -84,7 +84,7 @@ impl Machine {
             self.cancel(*id);
             self.run_mut(*id).halt = halt;
         }
-        self.outbox.retain(|_, message| !tree.contains(&message.to));
+        self.discard_where(|message| tree.contains(&message.to));
     }
 
     /// A turn that has a process keeps its slot until that has ended.
@@ -97,16 +97,28 @@ impl Machine {
 
     /// A helper is done once it has nothing to do and nothing to wait for. That can be the end of its parent's wait too.
     pub(super) fn finish_idle_helpers(&mut self) {
-        let is_idle = |machine: &Machine, run: &Run| {
-            let waits =
-                machine.queued(run.id).next().is_some() || machine.children(run.id).any(|child| machine.is_open(child));
-            !run.is_coordinator() && run.halt.is_none() && run.turn.is_none() && run.decisions.is_empty() && !waits
-        };
-        while let Some(run) = self.runs.values().find(|run| is_idle(self, run)) {
-            let (id, result) = (run.id, run.result.clone().unwrap_or_else(|| "(It gave no reply.)".to_owned()));
-            self.run_mut(id).halt = Some(Halt::Done);
-            self.tell_parent(id, format!("is done. Its result:\n\n{result}"));
+        while let Some(id) =
+            self.runs.values().find(|run| self.has_answered(run) && !self.wants_turn(run)).map(|run| run.id)
+        {
+            self.finish(id);
         }
+    }
+
+    /// Whether a helper's last reply is its result, as it waits for no helper of its own and not for the user.
+    pub(super) fn has_answered(&self, run: &Run) -> bool {
+        let waits = || {
+            self.queued(run.id).any(|message| matches!(message.from, Sender::ResultOf(_)))
+                || self.children(run.id).any(|child| self.is_open(child))
+        };
+        !run.is_coordinator() && run.halt.is_none() && run.turn.is_none() && run.decisions.is_empty() && !waits()
+    }
+
+    pub(super) fn finish(&mut self, id: Id) {
+        let run = &self.runs[&id];
+        let result = run.result.clone().unwrap_or_else(|| "(It gave no reply.)".to_owned());
+        let more = if self.wants_turn(run) { " with one message, and goes on with the next" } else { "" };
+        self.run_mut(id).halt = Some(Halt::Done);
+        self.tell_parent(id, format!("is done{more}. Its result:\n\n{result}"));
     }
 
     /// Nothing that waits for it now can start it again.

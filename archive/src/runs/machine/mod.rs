@@ -155,7 +155,9 @@ impl Machine {
 
     /// Whether a helper has yet to give its parent a result.
     pub fn is_open(&self, run: &Run) -> bool {
-        run.halt.is_none() || self.wants_turn(run)
+        // The result of a helper that was asked for more starts those above it again.
+        let will_wake = || run.halt == Some(Halt::Done) && self.children(run.id).any(|child| self.is_open(child));
+        run.halt.is_none() || self.wants_turn(run) || will_wake()
     }
 
     /// A run that failed or was stopped is never run again unasked.
@@ -185,8 +187,16 @@ impl Machine {
 
     fn post(&mut self, to: Id, from: Sender, text: String, steers: bool) -> Id {
         let (id, wakes) = (next(&mut self.counters.message), !matches!(from, Sender::ResultOf(_)));
-        self.outbox.insert(id, Message { id, to, from, text, wakes, steers, sent_at: None, tries: 0 });
+        self.outbox
+            .insert(id, Message { id, to, from, text, wakes, steers, sent_at: None, tries: 0, is_discarded: false });
         id
+    }
+
+    fn discard_where(&mut self, is_meant: impl Fn(&Message) -> bool) {
+        self.outbox.retain(|_, message| {
+            message.is_discarded |= is_meant(message);
+            !message.is_discarded || message.sent_at.is_some()
+        });
     }
 
     fn log(&mut self, run: Id, kind: EntryKind, about: Option<Id>, text: &str) {

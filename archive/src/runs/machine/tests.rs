@@ -44,7 +44,8 @@ impl World {
         let exposed = self.machine.outbox.values().filter(|message| tree.contains(&message.to));
         let exposed: Vec<_> = exposed.map(|message| message.id).collect();
         self.apply(command);
-        self.discarded.extend(exposed.into_iter().filter(|id| !self.machine.outbox.contains_key(id)));
+        let is_dropped = |id: &Id| self.machine.outbox.get(id).is_none_or(|message| message.is_discarded);
+        self.discarded.extend(exposed.into_iter().filter(is_dropped));
     }
 
     fn running(&self) -> Vec<(Id, Id)> {
@@ -73,6 +74,8 @@ impl World {
     fn end(&mut self, run: Id, ending: Ending, arrived: usize) {
         let (turn, sent) = (self.machine.runs[&run].turn.as_ref().unwrap().id, self.machine.sent(run).take(arrived));
         let received: Vec<_> = sent.map(|message| message.id).collect();
+        // A stop can come too late for a message.
+        self.discarded.retain(|id| !received.contains(id));
         self.transcripts.entry(run).or_default().extend(&received);
         self.apply(|machine| machine.end(run, turn, ending, &received));
     }
@@ -298,4 +301,71 @@ fn a_turn_that_is_always_cut_off_before_it_begins_gives_up() {
     }
     world.end(1, Ending::CutOff("crash".into()), 0);
     assert_eq!((world.machine.coordinator_state(1), world.machine.queued(1).count()), (CoordinatorState::NotSent, 1));
+}
+
+fn results(world: &World, run: Id) -> Vec<&str> {
+    world.machine.queued(run).map(|message| message.text.rsplit('\n').next().unwrap()).collect()
+}
+
+#[test]
+fn each_message_to_a_helper_gets_its_own_result() {
+    let mut world = working_coordinator(LIMITS);
+    let helper = world.start(1).unwrap();
+    world.begin(helper);
+    (0..2).for_each(|_| _ = world.send(helper));
+    for reply in [Some("The report"), Some("One more thing")] {
+        world.end(helper, Ending::Completed(reply.map(str::to_owned)), 1);
+        assert_eq!(world.machine.thread_state(&world.machine.runs[&helper]), ThreadState::Queued);
+        world.begin(helper);
+    }
+    world.end(helper, Ending::Completed(None), 1);
+    assert_eq!(results(&world, 1), ["The report", "One more thing", "(It gave no reply.)"]);
+}
+
+#[test]
+fn a_helper_waits_for_one_far_below_that_it_has_asked_for_more() {
+    let mut world = working_coordinator(LIMITS);
+    for parent in 1..=3 {
+        world.start(parent).unwrap();
+        world.complete(parent);
+        world.begin(parent + 1);
+    }
+    for run in [4, 3] {
+        world.complete(run);
+        world.begin(run - 1);
+    }
+    world.apply(|machine| machine.send(Actor::Run(2), 4, "More", false)).unwrap();
+    world.complete(2);
+    let states = [2, 3, 4].map(|id| world.machine.thread_state(&world.machine.runs[&id]));
+    assert_eq!(states, [ThreadState::Working, ThreadState::Working, ThreadState::Queued]);
+    assert!(results(&world, 1).is_empty());
+}
+
+#[test]
+fn a_helper_that_goes_on_after_a_stop_has_its_task() {
+    for (arrived, missed) in [(0, Some("Prune")), (1, None)] {
+        let mut world = working_coordinator(LIMITS);
+        let helper = world.start(1).unwrap();
+        world.begin(helper);
+        world.apply(|machine| machine.opened(helper, "any", "first", Choice::default()));
+        world.apply(|machine| machine.stop(Actor::User, helper)).unwrap();
+        world.end(helper, Ending::CutOff("stop".into()), arrived);
+        let message = world.send(helper);
+        let turn = world.machine.admitted()[0].1;
+        let started = world.machine.begin(helper, turn, String::new()).unwrap();
+        assert_eq!((started.missed_task(), started.messages[0].id), (missed, message));
+    }
+}
+
+#[test]
+fn what_masking_hides_of_an_approval_can_be_read() {
+    let mut world = working_coordinator(LIMITS);
+    let hiding = r#"password="x1 $(touch hidden3)""#;
+    for detail in ["ls", hiding] {
+        let ask = Ask::Approval { tool: "Bash".into(), detail: detail.into() };
+        world.apply(|machine| machine.asked(1, Some(detail.into()), ask));
+    }
+    let [plain, masked] = &world.machine.runs[&1].decisions[..] else { panic!("two were asked") };
+    assert!(plain.unmasked.is_none() && !masked.text().contains("touch"));
+    assert_eq!(masked.revealed().text(), format!("Bash: {hiding}"));
 }

@@ -19,6 +19,15 @@ pub struct Started {
     pub messages: Vec<Message>,
 }
 
+impl Started {
+    /// The task of a helper that was stopped before it got it, and is now told to go on.
+    pub fn missed_task(&self) -> Option<&str> {
+        let has_it = self.run.conversations.iter().any(|conversation| conversation.has_begun)
+            || self.messages.iter().any(|message| kept(&message.text) == self.run.task);
+        (!self.run.is_coordinator() && !has_it).then_some(&self.run.task)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
     /// With its last reply.
@@ -34,7 +43,11 @@ impl Machine {
         let (now, brief) = (self.now, self.crew_of(self.runs.get(&id)?).brief_version);
         let own = self.run_mut(id).turn.as_mut().filter(|own| own.id == turn && own.started_at.is_none())?;
         (own.started_at, own.token_hash, own.brief) = (Some(now), token_hash, brief);
-        self.run_mut(id).halt = None;
+        let run = self.run_mut(id);
+        if run.halt.take() == Some(Halt::Done) {
+            // Its parent has had it.
+            run.result = None;
+        }
         let is_result = |message: &&Message| matches!(message.from, Sender::ResultOf(_));
         let results = self.queued(id).take_while(is_result).count();
         let messages = self.take(self.queued(id).take(results.max(1)).map(|message| message.id).collect());
@@ -94,7 +107,9 @@ impl Machine {
             if !received.contains(&message.id) {
                 tries = tries.max(message.tries);
                 self.effects.push(Effect::Unlog(message.id));
-                self.outbox.insert(message.id, Message { sent_at: None, ..message });
+                if !message.is_discarded {
+                    self.outbox.insert(message.id, Message { sent_at: None, ..message });
+                }
             }
         }
         let run = self.run_mut(id);
@@ -106,7 +121,13 @@ impl Machine {
         }
         match ending {
             _ if turn.is_cancelled => {}
-            Ending::Completed(reply) => run.result = reply.as_deref().map(kept).or(run.result.take()),
+            Ending::Completed(reply) => {
+                run.result = reply.as_deref().map(kept).or(run.result.take());
+                // At once, or the reply to its next message would take this one's place.
+                if self.has_answered(&self.runs[&id]) {
+                    self.finish(id);
+                }
+            }
             // The agent never saw it, so to send it again is not to run anything again.
             Ending::CutOff(_) if received.is_empty() && tries < MOST_TRIES => {}
             Ending::CutOff(reason) if run.is_coordinator() && !received.is_empty() => {

@@ -2,16 +2,15 @@
 
 use std::io::{Write, stdout};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use hansard_archive::runs::{CoordinatorState, Entry, EntryKind, Id, Machine};
 
 use super::{Desk, hindrance};
 use crate::output::{local_time, note, plain, plain_lines, print_json, shortened};
 
 const LOOK_EVERY: Duration = Duration::from_millis(25);
-const TO_STOP: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,18 +55,10 @@ pub fn wait_for_rest(desk: &Desk, after: i64) -> anyhow::Result<()> {
             _ if machine.is_busy(crew) => {
                 return hindrance(&desk.paths)?.map_or(Ok(false), |why| bail!("the message is queued, but {why}"));
             }
-            _ => {}
+            CoordinatorState::Paused => bail!("the work was paused or stopped; `hansard coordinator resume` goes on"),
+            _ => problem.map_or(Ok(()), |problem| Err(anyhow!("{problem}")))?,
         }
         Ok(true)
-    })
-}
-
-/// Until the processes of the turns that were cancelled have ended.
-pub fn wait_for_stop(desk: &Desk) -> anyhow::Result<()> {
-    let since = Instant::now();
-    follow(desk, i64::MAX, print_entry, |_, machine| {
-        let is_stopping = machine.runs.values().any(|run| run.turn.as_ref().is_some_and(|turn| turn.is_cancelled));
-        Ok(!is_stopping || since.elapsed() > TO_STOP || hansard_scheduler::watcher_pid(&desk.paths).is_none())
     })
 }
 

@@ -46,6 +46,9 @@ enum Command {
         /// Print JSON
         #[arg(long)]
         json: bool,
+        /// Show the calls that wait for approval with nothing masked
+        #[arg(long)]
+        reveal: bool,
     },
     /// Print its conversation
     Log(log::Args),
@@ -112,7 +115,7 @@ impl Args {
         matches!(
             self.command,
             None | Some(
-                Command::Status { .. }
+                Command::Status { reveal: false, .. }
                     | Command::Log(_)
                     | Command::Brief { text: None, file: None, clear: false, reveal: false }
             )
@@ -153,9 +156,9 @@ impl Desk {
 pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let desk = &Desk::at(args.project.as_deref(), paths)?;
     let say = |text: &str| Ok(writeln!(stdout(), "{}", plain(text))?);
-    match args.command.unwrap_or(Command::Status { json: false }) {
+    match args.command.unwrap_or(Command::Status { json: false, reveal: false }) {
         Command::Send { text, steer, wait } => send(desk, &text_or_input(text.join(" "))?, steer, wait),
-        Command::Status { json } => status::run(desk, json),
+        Command::Status { json, reveal } => status::run(desk, json, reveal),
         Command::Log(args) => log::run(desk, &args),
         Command::Brief { text: None, file: None, clear: false, reveal } => {
             let brief = desk.look()?.map(|(crew, machine)| machine.crews[&crew].brief.clone()).unwrap_or_default();
@@ -186,9 +189,12 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
             say("Resumed.").and_then(|()| advise(paths))
         }
         Command::Stop => {
-            desk.change(|machine, crew| Ok(machine.stop_all(crew)))?;
-            log::wait_for_stop(desk)
-                .and_then(|()| say("All work is stopped. To go on, run: hansard coordinator resume"))
+            let crew = desk.change(|machine, crew| {
+                machine.stop_all(crew);
+                Ok(crew)
+            })?;
+            Dispatcher::open(paths)?.wait_for_stop(crew)?;
+            say("All work is stopped. To go on, run: hansard coordinator resume")
         }
         Command::Keep { id } => {
             Dispatcher::open(paths)?.keep(&desk.archive, &desk.project, id)?;

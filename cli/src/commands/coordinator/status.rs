@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{Write, stdout};
 
-use hansard_archive::runs::{CoordinatorState, Id, Machine, Message, Sender};
+use hansard_archive::runs::{CoordinatorState, Id, Machine, Message, Pending, Run, Sender};
 use hansard_archive::{Thread, mask};
 use hansard_config::Settings;
 use hansard_harnesses::headless::Ask;
@@ -40,6 +40,8 @@ struct Decision {
     /// `None` for the coordinator's own.
     thread: Option<Id>,
     text: String,
+    /// Whether masking hides a part of what would be approved.
+    masked: bool,
     #[serde(flatten)]
     ask: Ask,
 }
@@ -52,8 +54,8 @@ struct Queued {
     text: String,
 }
 
-pub fn run(desk: &Desk, json: bool) -> anyhow::Result<()> {
-    let status = gather(desk)?;
+pub fn run(desk: &Desk, json: bool, reveal: bool) -> anyhow::Result<()> {
+    let status = gather(desk, reveal)?;
     if json {
         return print_json(&status);
     }
@@ -84,7 +86,7 @@ pub fn run(desk: &Desk, json: bool) -> anyhow::Result<()> {
     facts.iter().try_for_each(|(name, fact)| {
         fact.iter().try_for_each(|fact| writeln!(stdout(), "{name:<8} {}", plain(fact)))
     })?;
-    for Decision { id, thread, text, ask } in &status.decisions {
+    for Decision { id, thread, text, masked, ask } in &status.decisions {
         let verbs = if matches!(ask, Ask::Approval { .. }) {
             format!("approve {id}")
         } else {
@@ -96,6 +98,12 @@ pub fn run(desk: &Desk, json: bool) -> anyhow::Result<()> {
             "\nDecision {id}{from} (hansard coordinator {verbs}, or deny {id}):\n    {}",
             plain_lines(text).replace('\n', "\n    ")
         )?;
+        if *masked {
+            writeln!(
+                stdout(),
+                "What is masked here can be code too. To read it first, run: hansard coordinator status --reveal"
+            )?;
+        }
     }
     for (Queued { id, text, .. }, gap) in status.queued.iter().zip(["\n"].into_iter().chain(std::iter::repeat(""))) {
         writeln!(stdout(), "{gap}Queued {id}: {}", plain(&shortened(text, 100)))?;
@@ -103,7 +111,7 @@ pub fn run(desk: &Desk, json: bool) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn gather(desk: &Desk) -> anyhow::Result<Status> {
+fn gather(desk: &Desk, reveal: bool) -> anyhow::Result<Status> {
     let (crew, machine) = desk.look()?.map_or((None, Machine::default()), |(crew, machine)| (Some(crew), machine));
     let own: Option<Thread> = crew.map(|crew| desk.archive.thread(&machine, &machine.runs[&crew])).transpose()?;
     let (id, mut threads) = (crew.unwrap_or_default(), BTreeMap::new());
@@ -111,11 +119,10 @@ fn gather(desk: &Desk) -> anyhow::Result<Status> {
         .below(id)
         .iter()
         .for_each(|run| *threads.entry(machine.thread_state(run).label().to_lowercase()).or_default() += 1);
-    let decision = |(run, pending): (&hansard_archive::runs::Run, &hansard_archive::runs::Pending)| Decision {
-        id: pending.id,
-        thread: run.parent.map(|_| run.id),
-        text: pending.text(),
-        ask: pending.ask.clone(),
+    let decision = |(run, pending): (&Run, &Pending)| {
+        let pending = if reveal { pending.revealed() } else { pending.clone() };
+        let (text, masked) = (pending.text(), pending.unmasked.is_some());
+        Decision { id: pending.id, thread: run.parent.map(|_| run.id), text, masked, ask: pending.ask }
     };
     let queued = |Message { id, from, text, .. }: &Message| Queued {
         id: *id,

@@ -119,10 +119,9 @@ fn a_worktree_stays_while_it_holds_work(source: &str) {
     assert!(
         used.join("work.txt").exists() && used.join("src/lib.rs").exists() && !crew.folder.join("work.txt").exists()
     );
-    assert_eq!(
-        crew.sandbox.sessions().iter().filter(|session| session.project.as_deref() == crew.folder.to_str()).count(),
-        3
-    );
+    wait_until("all three conversations are in the project", || {
+        crew.sandbox.sessions().iter().filter(|session| session.project.as_deref() == crew.folder.to_str()).count() == 3
+    });
 
     [&["add", "."][..], &["commit", "-qm", "Work"]].iter().for_each(|arguments| crew.sandbox.git(used, arguments));
     take_a_turn();

@@ -2,6 +2,7 @@
 
 mod limits;
 mod settings;
+mod stops;
 mod teamwork;
 
 use hansard_tests::crew::Crew;
