@@ -74,7 +74,7 @@ impl Turn<'_> {
         choice: &Choice,
         last: Option<&Conversation>,
     ) -> Result<(Box<dyn Talk>, bool)> {
-        let recall = crate::recall::launch::here(&hansard_scheduler::own_program(), &self.dispatcher.paths)?;
+        let recall = crate::recall::launch::here(&own_program(), &self.dispatcher.paths)?;
         let choice =
             last.map_or(Ok(choice.clone()), |last| with_defaults(choice, &last.choice, agent, process.folder.clone()))?;
         let instructions = prompts::instructions(self.started);
@@ -156,6 +156,14 @@ impl Turn<'_> {
         }
         Ok(true)
     }
+}
+
+/// An upgrade can replace or remove the program while turns go on. Linux can still run the copy that is loaded, and
+/// elsewhere the path that the worker was started by leads to the new one.
+fn own_program() -> PathBuf {
+    let usual = hansard_scheduler::own_program();
+    let all = [usual.clone(), format!("/proc/{}/exe", std::process::id()).into()];
+    all.into_iter().chain(std::env::args_os().next().map(PathBuf::from)).find(|path| path.is_file()).unwrap_or(usual)
 }
 
 /// A resumed conversation keeps its last settings, so one that the user has unset since must be named again.

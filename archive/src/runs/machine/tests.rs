@@ -1,10 +1,11 @@
 //! Random histories against a model of the agents' transcripts, and the rules that such a test does not pin down.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use hansard_harnesses::headless::{Ask, Choice, Decision};
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::*;
 use crate::projects::board::Place;
@@ -55,9 +56,9 @@ impl World {
 
     fn begin(&mut self, run: Id) {
         let turn = self.machine.runs[&run].turn.as_ref().expect("it has a slot").id;
-        assert!(
-            !self.apply(|machine| machine.begin(run, turn, String::new())).expect("it is admitted").messages.is_empty()
-        );
+        let first = self.machine.queued(run).next().expect("a turn is for a message").id;
+        let started = self.apply(|machine| machine.begin(run, turn, String::new())).expect("it is admitted");
+        assert_eq!(started.messages[0].id, first);
         assert!(
             self.apply(|machine| machine.begin(run, turn, String::new())).is_none(),
             "a job that comes twice runs once"
@@ -88,6 +89,26 @@ impl World {
         self.apply(|machine| machine.send(Actor::User, to, "Go", false)).unwrap()
     }
 
+    fn stop(&mut self, actor: Actor, id: Id) {
+        let before = self.machine.clone();
+        let above = Vec::from_iter(std::iter::successors(before.runs[&id].parent, |id| before.runs[id].parent));
+        let may = match actor {
+            Actor::User => !above.is_empty(),
+            Actor::Run(own) => above.contains(&own) && before.runs[&own].is_live(),
+        };
+        self.dropping(id, |machine| assert_eq!(machine.stop(actor, id).is_ok(), may));
+        if may {
+            let machine = &self.machine;
+            let mut tree = machine.below(id).into_iter().chain(machine.run(id));
+            assert!(tree.all(|run| !run.is_live() && !machine.is_open(run)));
+            let told = |machine: &Machine| {
+                machine.queued(above[0]).filter(|message| message.from == Sender::ResultOf(id)).count()
+            };
+            let is_owed = before.is_open(&before.runs[&id]) && actor != Actor::Run(above[0]);
+            assert_eq!(told(machine), told(&before) + usize::from(is_owed));
+        }
+    }
+
     fn step(&mut self, (what, pick, flag): (u8, usize, bool)) {
         let one_of = |ids: Vec<Id>| ids.get(pick % ids.len().max(1)).copied();
         let any = one_of(self.machine.runs.keys().copied().collect()).unwrap();
@@ -106,7 +127,7 @@ impl World {
                 .running()
                 .into_iter()
                 .for_each(|(run, _)| self.end(run, Ending::CutOff("crash".into()), (pick + run as usize) % 3)),
-            (25, _) => self.dropping(any, |machine| drop(machine.stop(actor, any))),
+            (25, _) => self.stop(actor, any),
             (26, _) if pick % 4 == 0 => self.dropping(crew, |machine| machine.stop_all(crew)),
             (26, Some(run)) => {
                 let turn = self.machine.runs[&run].turn.as_ref().unwrap().id;
@@ -140,9 +161,14 @@ impl World {
     fn check_limits(&self, before: &Machine) {
         let (machine, Limits { budget, depth, slots, .. }) = (&self.machine, self.limits);
         let busy: Vec<_> = machine.runs.values().filter(|run| run.turn.is_some()).collect();
+        let helpers = busy.iter().filter(|run| !run.is_coordinator()).count() as u32;
         assert!(busy.len() as u32 <= slots);
-        assert!(slots == 1 || (busy.iter().filter(|run| !run.is_coordinator()).count() as u32) < slots);
+        assert!(slots == 1 || helpers < slots);
         assert!(machine.runs.values().all(|run| run.depth <= depth && machine.helpers_used(run.crew) <= budget));
+        for run in machine.runs.values().filter(|run| run.turn.is_none() && !machine.crew_of(run).is_paused) {
+            let has_room = (busy.len() as u32) < slots && (run.is_coordinator() || helpers + 1 < slots.max(2));
+            assert!(!(has_room && machine.wants_turn(run)), "run {} waits beside a free slot", run.id);
+        }
         for (id, _) in machine.admitted() {
             let run = &machine.runs[&id];
             assert!(!machine.crew_of(run).is_paused);
@@ -153,6 +179,12 @@ impl World {
         for run in machine.runs.values().filter(|run| !run.is_coordinator()) {
             let has_ended = before.runs.get(&run.id).is_some_and(|old| old.halt.is_none())
                 && matches!(run.halt, Some(Halt::Done | Halt::Failed(_)));
+            let is_done = has_ended && run.halt == Some(Halt::Done);
+            assert!(
+                !is_done || machine.children(run.id).all(|child| !machine.is_open(child)),
+                "run {} is done early",
+                run.id
+            );
             let is_new = |message: &&Message| {
                 message.from == Sender::ResultOf(run.id) && !before.outbox.contains_key(&message.id)
             };
@@ -181,14 +213,13 @@ impl World {
     }
 }
 
-proptest! {
-    #![proptest_config(Config { cases: 1500, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
-
-    #[test]
-    fn no_result_is_lost_or_doubled_no_limit_passed_and_nothing_waits_for_ever(
-        (budget, depth, slots, crews) in (1..12_u32, 1..4_u32, 1..5_u32, 1..3_usize),
-        steps in prop::collection::vec((0..34_u8, 0..1000_usize, any::<bool>()), 0..160),
-    ) {
+#[test]
+fn no_result_is_lost_or_doubled_no_limit_passed_and_nothing_waits_for_ever() {
+    let config = Config { cases: 1500, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
+    let limits = (1..12_u32, 1..4_u32, 1..5_u32, 1..3_usize);
+    let steps = prop::collection::vec((0..34_u8, 0..1000_usize, any::<bool>()), 0..160);
+    let (deepest, resent) = (Cell::new(0), Cell::new(0));
+    let history = |((budget, depth, slots, crews), steps): (_, Vec<_>)| {
         let mut world = World::new(Limits { helpers_are_on: true, budget, depth, slots }, crews);
         for step in steps {
             let before = world.machine.clone();
@@ -202,10 +233,21 @@ proptest! {
         for Message { id, to, .. } in world.posted.values() {
             let arrivals = world.transcripts.get(to).map_or(0, |got| got.iter().filter(|own| *own == id).count());
             let is_kept = machine.outbox.contains_key(id);
-            prop_assert_eq!(arrivals + usize::from(is_kept) + usize::from(world.discarded.contains(id)), 1, "message {}", id);
+            prop_assert_eq!(
+                arrivals + usize::from(is_kept) + usize::from(world.discarded.contains(id)),
+                1,
+                "message {}",
+                id
+            );
             prop_assert!(!is_kept || matches!(machine.runs[to].halt, Some(Halt::Failed(_) | Halt::Stopped)));
         }
-    }
+        let is_resent = |message: &Message| matches!(message.from, Sender::ResultOf(_)) && message.tries > 1;
+        deepest.update(|count| count + u32::from(machine.runs.values().any(|run| run.depth == 3)));
+        resent.update(|count| count + u32::from(world.posted.values().any(is_resent)));
+        Ok(())
+    };
+    TestRunner::new(config).run(&(limits, steps), history).unwrap();
+    assert!(deepest.get() > 20 && resent.get() > 50, "the histories are too shallow: {deepest:?}, {resent:?}");
 }
 
 fn working_coordinator(limits: Limits) -> World {
