@@ -20,7 +20,10 @@ pub struct Crew {
 
 /// Lets a test hold the model's answer back, and know that it was asked for.
 #[derive(Clone, Default)]
-pub struct Gates(Arc<(Mutex<BTreeSet<(&'static str, bool)>>, Condvar)>);
+pub struct Gates(Arc<(Mutex<BTreeSet<Sign>>, Condvar)>);
+
+/// A gate's name, and whether it was opened or only reached.
+type Sign = (&'static str, bool);
 
 impl Crew {
     /// The project is a repository with one commit.

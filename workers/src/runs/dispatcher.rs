@@ -100,6 +100,11 @@ impl Dispatcher {
         Ok(self.follow_up(self.runs.change(runs, self.limits(), |machine, _| Ok(command(machine)?))?))
     }
 
+    /// As [`Dispatcher::change`], for a command that cannot be refused.
+    pub fn apply<T>(&self, runs: &[Id], command: impl FnOnce(&mut Machine) -> T) -> Result<T> {
+        self.change(runs, |machine| Ok(command(machine)))
+    }
+
     /// As [`Dispatcher::change`], for a command on a thread that may come from a run.
     pub fn act<T>(
         &self,
@@ -195,7 +200,7 @@ impl Dispatcher {
         if others.len() == all.len() {
             return Err(Error::NoSuchCoordinator(kept));
         }
-        self.change(&all, |machine| Ok(machine.keep(kept, &others)))
+        self.apply(&all, |machine| machine.keep(kept, &others))
     }
 
     pub fn start_helper(&self, who: &Identity, request: HelperRequest) -> Result<Id> {

@@ -28,7 +28,7 @@ impl Dispatcher {
                 }
             }
         }
-        self.change(&[id], |machine| Ok(machine.end(id, turn, ending, &received)))
+        self.apply(&[id], |machine| machine.end(id, turn, ending, &received))
     }
 
     /// Whether the agent has said or done anything in the turn that this request began. Its transcript may not show

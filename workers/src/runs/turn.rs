@@ -104,7 +104,7 @@ impl Turn<'_> {
         let mut settled = Instant::now();
         loop {
             if settled.elapsed() > SETTLE_EVERY {
-                if let Err(error) = self.dispatcher.change(&[], |_| Ok(())) {
+                if let Err(error) = self.dispatcher.apply(&[], |_| ()) {
                     tracing::warn!("the slots were not handed out: {error}");
                 }
                 settled = Instant::now();
@@ -118,10 +118,10 @@ impl Turn<'_> {
                 Some(Event::Reply(text)) => log(EntryKind::Reply, reply.insert(text))?,
                 Some(Event::Tool(text)) => log(EntryKind::Tool, &text)?,
                 Some(Event::Asked { request, ask }) => {
-                    self.dispatcher.change(&[run.id], |machine| Ok(machine.asked(run.id, request, ask)))?
+                    self.dispatcher.apply(&[run.id], |machine| machine.asked(run.id, request, ask))?
                 }
                 Some(Event::Withdrawn(request)) => {
-                    self.dispatcher.change(&[run.id], |machine| Ok(machine.withdrawn(run.id, &request)))?
+                    self.dispatcher.apply(&[run.id], |machine| machine.withdrawn(run.id, &request))?
                 }
                 Some(Event::Ended(End::Completed)) => return Ok(Ending::Completed(reply)),
                 Some(Event::Ended(_)) if interrupted.is_some() => break,

@@ -9,6 +9,8 @@ use crate::runs::{EntryKind, Halt, Id, Run, Sender, Worktree};
 /// In characters. The whole of a longer task or result is in the run's conversation.
 const MOST_KEPT: usize = 16_000;
 
+type PlaceWorktree<'a> = &'a dyn Fn(Id, &str) -> Worktree;
+
 pub struct NewHelper {
     pub task: String,
     pub source: String,
@@ -22,7 +24,7 @@ impl Machine {
         parent: Id,
         helper: NewHelper,
         limits: Limits,
-        worktree: Option<&dyn Fn(Id, &str) -> Worktree>,
+        worktree: Option<PlaceWorktree>,
     ) -> Result<Id, Refusal> {
         let (above, task) = (self.check_live(parent)?.clone(), checked("task", &helper.task, LONGEST_MESSAGE)?);
         if !limits.helpers_are_on {

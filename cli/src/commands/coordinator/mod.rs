@@ -146,6 +146,14 @@ impl Desk {
         Ok(Some((crew.id, runs.machine(&[crew.id])?)))
     }
 
+    /// Returns the crew.
+    fn apply(&self, command: fn(&mut Machine, Id)) -> anyhow::Result<Id> {
+        self.change(|machine, crew| {
+            command(machine, crew);
+            Ok(crew)
+        })
+    }
+
     fn change<T>(&self, command: impl FnOnce(&mut Machine, Id) -> Result<T, Refusal>) -> anyhow::Result<T> {
         let dispatcher = Dispatcher::open(&self.paths)?;
         let crew = dispatcher.existing_crew(&self.archive, &self.project)?.id;
@@ -181,18 +189,15 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         Command::Deny { which, reason } => decisions::deny(desk, &which, reason),
         Command::Answer { answers, id } => decisions::answer(desk, id, answers),
         Command::Discard { id, all } => discard(desk, id, all),
-        Command::Pause => desk
-            .change(|machine, crew| Ok(machine.pause(crew)))
-            .and_then(|()| say("Paused. Running turns finish, and nothing new starts.")),
+        Command::Pause => {
+            desk.apply(Machine::pause).and_then(|_| say("Paused. Running turns finish, and nothing new starts."))
+        }
         Command::Resume => {
-            desk.change(|machine, crew| Ok(machine.resume(crew)))?;
+            desk.apply(Machine::resume)?;
             say("Resumed.").and_then(|()| advise(paths))
         }
         Command::Stop => {
-            let crew = desk.change(|machine, crew| {
-                machine.stop_all(crew);
-                Ok(crew)
-            })?;
+            let crew = desk.apply(Machine::stop_all)?;
             Dispatcher::open(paths)?.wait_for_stop(crew)?;
             say("All work is stopped. To go on, run: hansard coordinator resume")
         }
