@@ -40,8 +40,17 @@ pub struct Entry {
 impl Entry {
     pub fn new(run: &Run, at: i64, kind: EntryKind, about: Option<Id>, text: &str) -> Entry {
         let at = Timestamp::from_millisecond(at).unwrap_or_default();
-        Entry { id: 0, run: run.id, at, kind, about, text: mask(text).into_owned() }
+        let text = mask(text);
+        let text = if kind == EntryKind::Tool { in_brief(&text) } else { text.into_owned() };
+        Entry { id: 0, run: run.id, at, kind, about, text }
     }
+}
+
+/// Only for masked text, as a secret that is cut in two is no longer known for one.
+fn in_brief(call: &str) -> String {
+    const MOST_CHARACTERS: usize = 120;
+    let shown: String = call.chars().take_while(|&c| c != '\n').take(MOST_CHARACTERS).collect();
+    if shown.len() < call.len() { shown + "…" } else { shown }
 }
 
 pub fn add(db: &Connection, entry: &Entry) -> Result<()> {
@@ -66,4 +75,19 @@ pub fn read(db: &Connection, run: Id, after: i64, limit: usize) -> Result<Vec<En
     })?;
     entries.reverse();
     Ok(entries)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_secret_is_left_where_a_tool_call_is_cut() {
+        let key = concat!("ghp_", "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5");
+        for before in 60..130 {
+            let call = format!("Bash: {} {key}\nsecond line", "x".repeat(before));
+            let text = Entry::new(&Run::default(), 0, EntryKind::Tool, None, &call).text;
+            assert!(!text.contains("aB3") && text.ends_with('…') && text.chars().count() <= 121, "{text}");
+        }
+    }
 }

@@ -14,7 +14,6 @@ const TO_OPEN: Duration = Duration::from_mins(2);
 const TO_INTERRUPT: Duration = Duration::from_secs(10);
 /// Short, since an agent whose worker has died goes on with its turn for this long. Codex can take two seconds.
 const GRACE: Duration = Duration::from_secs(3);
-const MOST_TOOL_CHARACTERS: usize = 120;
 
 /// Set by an agent for its children. One that inherits them takes itself for a part of that session.
 const OUTER_SESSION: [&str; 22] = [
@@ -76,9 +75,7 @@ impl Out {
 
     pub fn tell_tool(&mut self, name: &str, subject: &str) {
         let subject = subject.trim();
-        let shown: String = subject.chars().take_while(|&c| c != '\n').take(MOST_TOOL_CHARACTERS).collect();
-        let more = if shown.len() < subject.len() { "…" } else { "" };
-        self.tell(Event::Tool(if shown.is_empty() { name.to_owned() } else { format!("{name}: {shown}{more}") }));
+        self.tell(Event::Tool(if subject.is_empty() { name.to_owned() } else { format!("{name}: {subject}") }));
     }
 }
 

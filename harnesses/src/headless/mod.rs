@@ -113,7 +113,7 @@ pub enum Event {
     Writing(String),
     /// A whole reply. Those of the agent's own subagents are left out.
     Reply(String),
-    /// A tool call, in a few words: `Bash: cargo test`.
+    /// A tool call and what it acts on, whole, so that it can be masked: `Bash: cargo test`.
     Tool(String),
     /// With no request, the agent does not wait, and the answer has to be sent as a prompt.
     Asked { request: Option<String>, ask: Ask },
