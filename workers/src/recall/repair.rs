@@ -23,7 +23,9 @@ pub fn run(workshop: &mut Workshop, _: &Pulse) -> Result<Reached, crate::Error> 
         };
         let mut launch = record.launch.clone();
         if launch::is_gone(&launch.program) {
-            launch.program = launch::literal(&own_program())?;
+            // While an upgrade has removed it, the next pass does the mending.
+            let Some(program) = own_program() else { continue };
+            launch.program = launch::literal(&program)?;
         }
         match mend(&target, launch) {
             Ok(None) => {}
@@ -55,7 +57,25 @@ fn mend(target: &Target, launch: Launch) -> Result<Option<Record>, mcp::Error> {
 }
 
 /// The watcher starts its workers by the path that outlasts upgrades, while `current_exe` follows links.
-fn own_program() -> PathBuf {
-    let started_as = env::args_os().next().map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file());
-    started_as.or_else(|| env::current_exe().ok()).unwrap_or_else(|| mcp::NAME.into())
+fn own_program() -> Option<PathBuf> {
+    let started_as = env::args_os().next().map(PathBuf::from);
+    started_as.into_iter().chain(env::current_exe()).find(|path| names_a_program_for_others(path))
+}
+
+/// To an agent, `/proc/self/exe` would be the agent itself.
+fn names_a_program_for_others(path: &Path) -> bool {
+    path.is_absolute() && !path.starts_with("/proc") && path.is_file()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_path_that_holds_for_other_processes_goes_into_their_settings() {
+        assert!(names_a_program_for_others(&env::current_exe().unwrap()));
+        for path in ["/proc/self/exe", "Cargo.toml", "/usr/bin/hansard (deleted)"] {
+            assert!(!names_a_program_for_others(Path::new(path)), "{path}");
+        }
+    }
 }
