@@ -39,7 +39,7 @@ fn parse() -> commands::Command {
 
 fn run() -> anyhow::Result<()> {
     let (command, paths) = (parse(), Paths::from_env()?);
-    if !command.is_open_to_runs() && upkeep::is_inside_a_run(&paths) {
+    if upkeep::is_barred(&command, &paths) {
         return Err(hansard_archive::runs::Refusal::OnlyTheUser.into());
     }
     upkeep::keep_watcher_alive(&command, &paths);

@@ -15,6 +15,15 @@ pub fn is_inside_a_run(paths: &Paths) -> bool {
     Identity::of_this_process(paths).is_ok_and(|who| who != Identity::User)
 }
 
+/// Whether a run asks for what only the user may.
+pub fn is_barred(command: &Command, paths: &Paths) -> bool {
+    match command {
+        // It starts any program, so a user who allowed a run `hansard` would have allowed it everything.
+        Command::Keep(_) => Identity::of_ancestors(paths).is_ok_and(|who| who != Identity::User),
+        _ => !command.is_open_to_runs() && is_inside_a_run(paths),
+    }
+}
+
 pub fn keep_watcher_alive(command: &Command, paths: &Paths) {
     let thorough = match command {
         Command::Watcher(args) if args.is_status() => true,

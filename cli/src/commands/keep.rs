@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use anyhow::Context;
-use hansard_harnesses::process::{Keeping, become_in_parents_group, keep};
+use hansard_harnesses::process::{Keeping, keep};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,19 +20,13 @@ pub struct Args {
     /// Every process with this value of HANSARD_RUN is the program's
     #[arg(long)]
     owns_mark: bool,
-    /// Keep nothing: become the program, in the parent's process group
-    #[arg(long)]
-    in_parents_group: bool,
     program: OsString,
     arguments: Vec<OsString>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let Args { umask, grace_ms, no_input, owns_mark, in_parents_group, program, arguments } = args;
+    let Args { umask, grace_ms, no_input, owns_mark, program, arguments } = args;
     let failure = format!("{} cannot be started", program.display());
-    if in_parents_group {
-        return Err(become_in_parents_group(&program, &arguments)).context(failure);
-    }
     let grace = Duration::from_millis(grace_ms);
     let keeping = Keeping { program, arguments, umask, grace, passes_input: !no_input, owns_mark };
     std::process::exit(keep(&keeping).context(failure)?)

@@ -140,7 +140,7 @@ impl Command {
             | Command::Doctor(_)
             | Command::Completions(_)
             | Command::Release => true,
-            Command::Threads(_) | Command::Mcp(_) | Command::Keep(_) | Command::Worker(_) => true,
+            Command::Threads(_) | Command::Mcp(_) | Command::Worker(_) => true,
             Command::Show(args) => !args.reveal,
             Command::Coordinator(args) => args.only_reads(),
             Command::Projects(args) => args.only_reads(),

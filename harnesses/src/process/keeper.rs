@@ -5,7 +5,7 @@
 //! On Linux every orphan comes back to the keeper. macOS has nothing of the kind, so there an orphan is found by the
 //! program's process group or the run's mark, and one that has left the first and shows no mark is not found.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{ChildStdin, Command, Stdio};
@@ -74,10 +74,9 @@ pub fn keep(keeping: &Keeping) -> io::Result<i32> {
     }
 }
 
-/// Turns this process into the program, outside the process group that it was started in. Returns only on failure.
-pub fn become_in_parents_group(program: &OsStr, arguments: &[OsString]) -> io::Error {
+/// Leaves the process group that this process was started in, if it can.
+pub fn join_parents_group() {
     let _ = getpgid(Some(getppid())).and_then(|group| setpgid(Pid::this(), group));
-    Command::new(program).args(arguments).exec()
 }
 
 /// The program's exit code, unless it is time to end it.

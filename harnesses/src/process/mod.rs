@@ -11,8 +11,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub use child::{Child, Error, Printed, keep_with};
-pub use keeper::{Keeping, become_in_parents_group, keep};
-pub use table::{end_marked, is_in_use, marks};
+pub use keeper::{Keeping, join_parents_group, keep};
+pub use table::{end_marked, is_in_use, marks, marks_above};
 
 /// Marks the processes of a run.
 pub const RUN_VARIABLE: &str = "HANSARD_RUN";

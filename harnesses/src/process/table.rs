@@ -25,12 +25,16 @@ pub fn end_marked(is_meant: impl Fn(&str) -> bool) {
 
 /// The values of [`RUN_VARIABLE`] in this process and its ancestors, nearest first.
 pub fn marks() -> Vec<String> {
-    let system = own_line();
-    let inherited = system.iter().flat_map(|system| lineage(system, own_pid())).filter_map(mark).map(str::to_owned);
-    let mut marks: Vec<String> = std::env::var(RUN_VARIABLE).into_iter().chain(inherited).collect();
+    let mut marks: Vec<String> = std::env::var(RUN_VARIABLE).into_iter().chain(marks_above()).collect();
     let mut seen = HashSet::new();
     marks.retain(|mark| !mark.is_empty() && seen.insert(mark.clone()));
     marks
+}
+
+/// The same, of its ancestors alone.
+pub fn marks_above() -> Vec<String> {
+    let system = own_line();
+    system.iter().flat_map(|system| lineage(system, own_pid()).skip(1)).filter_map(mark).map(str::to_owned).collect()
 }
 
 /// Whether a live process has its working folder in or under `folder`. Those of other users are seen only by root.

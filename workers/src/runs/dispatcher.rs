@@ -42,8 +42,18 @@ impl Identity {
     /// A process is a run's if it, or any process above it, carries a token. The outermost counts, as a run can set
     /// what it likes for its own children.
     pub fn of_this_process(paths: &Paths) -> Result<Identity> {
+        Identity::among(paths, hansard_harnesses::process::marks)
+    }
+
+    /// For a keeper, which carries its run's token without being that run's doing.
+    pub fn of_ancestors(paths: &Paths) -> Result<Identity> {
+        let marks = hansard_harnesses::process::marks_above();
+        if marks.is_empty() { Ok(Identity::User) } else { Identity::among(paths, || marks) }
+    }
+
+    fn among(paths: &Paths, marks: impl FnOnce() -> Vec<String>) -> Result<Identity> {
         let Some(runs) = Runs::open(&paths.archive_dir())? else { return Ok(Identity::User) };
-        let token = hansard_harnesses::process::marks().iter().rev().find_map(|mark| runs.token(mark));
+        let token = marks().iter().rev().find_map(|mark| runs.token(mark));
         Ok(token.map_or(Identity::User, Identity::Run))
     }
 
@@ -201,6 +211,15 @@ impl Dispatcher {
             return Err(Error::NoSuchCoordinator(kept));
         }
         self.apply(&all, |machine| machine.keep(kept, &others))
+    }
+
+    /// After a regrouping, so that a project's budget counts the helpers of just the crews that it now has.
+    pub fn recount_helpers(&self, archive: &Archive, project: &Subject) -> Result<()> {
+        let crews = archive.crews_in(project, self.runs.crews()?)?;
+        let all = Vec::from_iter(crews.iter().map(|crew| crew.id));
+        let Some(kept) = archive.crew_in(project, crews)? else { return Ok(()) };
+        let others = Vec::from_iter(all.iter().copied().filter(|id| *id != kept.id));
+        self.apply(&all, |machine| machine.inherit(kept.id, &others))
     }
 
     pub fn start_helper(&self, who: &Identity, request: HelperRequest) -> Result<Id> {

@@ -95,8 +95,12 @@ impl Machine {
             self.stop_all(*other);
             self.crew_mut(*other).gave_way_to = Some(kept);
         }
-        let inherited = others.iter().map(|other| self.below(*other).len() as u32).sum();
-        let crew = self.crew_mut(kept);
-        (crew.gave_way_to, crew.inherited_helpers) = (None, inherited);
+        self.crew_mut(kept).gave_way_to = None;
+        self.inherit(kept, others);
+    }
+
+    /// Counts the helpers of `others`, and of no other crew, towards the budget of `kept`.
+    pub fn inherit(&mut self, kept: Id, others: &[Id]) {
+        self.crew_mut(kept).inherited_helpers = others.iter().map(|other| self.below(*other).len() as u32).sum();
     }
 }

@@ -74,8 +74,8 @@ pub fn change(archive: &Archive, change: Regroup) -> anyhow::Result<()> {
     Ok(writeln!(stdout(), "{}", plain(&archive.regroup(&change)?))?)
 }
 
-/// Any change can bring two coordinators into one project.
-pub fn ask_which_coordinator(archive: &Archive, paths: &Paths) -> anyhow::Result<()> {
+/// Any change can bring two coordinators into one project, or part them.
+pub fn settle_coordinators(archive: &Archive, paths: &Paths) -> anyhow::Result<()> {
     let Some(runs) = archive.runs()? else { return Ok(()) };
     let projects = runs
         .crews()?
@@ -83,7 +83,10 @@ pub fn ask_which_coordinator(archive: &Archive, paths: &Paths) -> anyhow::Result
         .map(|crew| archive.project_of(&crew.place).map(|project| (project.id.clone(), project)))
         .collect::<Result<BTreeMap<_, _>, _>>()?;
     for project in projects.values() {
-        let Err(Error::SeveralCoordinators(all)) = archive.crew_in(project, runs.crews()?) else { continue };
+        let Err(Error::SeveralCoordinators(all)) = archive.crew_in(project, runs.crews()?) else {
+            Dispatcher::open(paths)?.recount_helpers(archive, project)?;
+            continue;
+        };
         writeln!(stdout(), "{} now has several coordinators:", plain(&project.name))?;
         all.iter().try_for_each(|(id, key)| writeln!(stdout(), "  {id}  of {}", plain(key)))?;
         if !stdin().is_terminal() {

@@ -100,12 +100,13 @@ impl Args {
 
 pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
     let archive = &Archive::open(&paths.archive_dir())?;
-    let may_combine = matches!(
+    let may_regroup = matches!(
         args.command,
         Some(
             Command::Combine { .. }
+                | Command::Detach { .. }
                 | Command::Undo { .. }
-                | Command::Rule(grouping::Rules { command: Some(grouping::RuleCommand::Add { .. }), .. })
+                | Command::Rule(grouping::Rules { command: Some(_), .. })
         )
     );
     match args.command.unwrap_or(Command::List(args.list)) {
@@ -125,7 +126,7 @@ pub fn run(args: Args, paths: &Paths) -> anyhow::Result<()> {
         Command::Rule(rules) => grouping::rules(archive, rules),
         Command::Portfolio(portfolios) => grouping::portfolios(archive, portfolios),
     }?;
-    if may_combine { grouping::ask_which_coordinator(archive, paths) } else { Ok(()) }
+    if may_regroup { grouping::settle_coordinators(archive, paths) } else { Ok(()) }
 }
 
 impl Chosen {

@@ -82,7 +82,7 @@ fn open_thread(codex: &mut Server, process: &Process, opening: &Opening, mut par
     // This is merged into any entry of the user's. A required server is waited for.
     let mut server = opening.recall.entry(process.token.clone());
     // As it exits, Codex waits two seconds for each server's process group unless that is empty.
-    server["args"] = json!(["keep", "--in-parents-group", "--", opening.recall.program, "mcp"]);
+    server["args"] = json!(["mcp", "--in-parents-group"]);
     server["default_tools_approval_mode"] = "approve".into();
     (server["enabled"], server["required"]) = (true.into(), true.into());
     params["config"] = json!({format!("mcp_servers.{NAME}"): server});

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use hansard_tests::model::Answer;
 use hansard_tests::wait_until;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{approve, crew, position, start, with_each_agent};
 
@@ -26,6 +26,7 @@ fn a_run_cannot_approve_or_reach_beyond_its_own(source: &str) {
         "threads stop 2",
         "coordinator status --project elsewhere",
         "threads",
+        "keep -- true",
     ];
     let script =
         tries.map(|arguments| format!("env -u HANSARD_RUN {hansard} {arguments} >> tried.txt 2>&1")).join("; ");
@@ -55,10 +56,16 @@ fn a_run_cannot_approve_or_reach_beyond_its_own(source: &str) {
     let result = crew.wait_for_thread("Do: Pry", "done")["result"].to_string();
     assert!(result.contains("not below this run") && result.contains("only on its own project"), "{result}");
     let tried = fs::read_to_string(crew.folder.join("tried.txt")).unwrap();
-    let refusals =
-        ["only the user", "only the user", "not below this run", "only on its own project", "has no threads"];
+    let refusals = [
+        "only the user",
+        "only the user",
+        "not below this run",
+        "only on its own project",
+        "has no threads",
+        "only the user",
+    ];
     assert!(
-        tried.lines().count() == 5 && tried.lines().zip(refusals).all(|(line, refusal)| line.contains(refusal)),
+        tried.lines().count() == 6 && tried.lines().zip(refusals).all(|(line, refusal)| line.contains(refusal)),
         "{tried}"
     );
     assert!(crew.status()["decisions"][0]["id"] == 1 && !crew.folder.join("approved.txt").exists());
@@ -68,6 +75,19 @@ fn a_run_cannot_approve_or_reach_beyond_its_own(source: &str) {
         crew.said("result").iter().any(|result| result.contains("Thread 2 was stopped by the user"))
     });
     assert_eq!(crew.status()["decisions"], json!([]));
+
+    // Its helpers count for another coordinator only while the two projects are one.
+    let elsewhere = |words: &[&str]| crew.run(&[&["coordinator", "--project", "elsewhere"], words].concat());
+    let used = || elsewhere(&["status", "--json"]).json::<Value>()["helpers_used"].clone();
+    crew.sandbox.write("elsewhere/file", "");
+    elsewhere(&["brief", "Tend the hedge"]).success();
+    let asked = crew.run(&["projects", "combine", "elsewhere", crew.folder.to_str().unwrap(), "--name", "elsewhere"]);
+    let asked = asked.success();
+    let kept = asked.lines().find(|line| line.ends_with("/elsewhere")).and_then(|line| line.split_whitespace().next());
+    elsewhere(&["keep", kept.expect(&asked)]).success();
+    assert_eq!(used(), 2);
+    crew.run(&["projects", "undo"]).success();
+    assert_eq!(used(), 0);
 }
 
 fn a_plan_s_limit_fails_a_run_until_it_is_asked_again(source: &str) {
