@@ -197,3 +197,26 @@ fn probing_never_turns_a_starting_worker_away() {
         assert!(always);
     });
 }
+
+#[test]
+fn a_wide_worker_that_is_stopped_in_the_middle_of_a_claim_lets_its_jobs_finish() {
+    let (_dir, queue) = new_queue();
+    for turn in 0..150 {
+        let (dir, options) = (queue.dir().to_owned(), WorkerOptions::default());
+        let (stop, (began, has_begun)) = (options.stop.clone(), mpsc::channel());
+        let id = queue.push(&Job::Run { run: 1, turn }, Priority::Requested).unwrap();
+        let handler = move |_: &Job, context: &Context| {
+            began.send(()).unwrap();
+            wait_until(|| context.is_stopping());
+            Verdict::Done
+        };
+        let worker = thread::spawn(move || crate::run_wide_worker(&dir, Lane::Runs, options, handler));
+        has_begun.recv().unwrap();
+        // A ring starts a claim, and each round stops at another point of it.
+        queue.ring(Lane::Runs);
+        thread::sleep(Duration::from_micros(turn.cast_unsigned() % 30 * 10));
+        stop.stop();
+        assert_eq!(worker.join().unwrap().unwrap(), WorkerEnd::Stopped);
+        assert_eq!(outcomes(&queue, id), [Outcome::Done]);
+    }
+}

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use apalis::prelude::{WorkerBuilder, WorkerBuilderExt, WorkerContext};
 use apalis_sqlite::{Config, SqliteStorage};
-use tokio::sync::mpsc;
+use tokio::sync::{RwLock, mpsc};
 
 use self::alarm::Alarm;
 pub use self::context::Context;
@@ -98,9 +98,14 @@ async fn work(lane: Lane, options: &WorkerOptions, mut alarm: Alarm, runner: Run
 
     let runner = Arc::new(runner);
     let (report, mut results) = mpsc::unbounded_channel();
+    // Each running job shares it, and the worker takes it whole to leave.
+    let door = Arc::new(RwLock::new(()));
+    let way_in = door.clone();
     let run_job = move |id: JobId| {
-        let (runner, report) = (runner.clone(), report.clone());
+        let (runner, report, way_in) = (runner.clone(), report.clone(), way_in.clone());
         async move {
+            // A claim that comes too late is given back as the worker ends.
+            let Ok(_inside) = way_in.try_read() else { return };
             let result = tokio::task::spawn_blocking(move || runner.run(id)).await;
             let _ = report.send(result.unwrap_or_else(|error| Err(Error::engine(error))));
         }
@@ -108,6 +113,9 @@ async fn work(lane: Lane, options: &WorkerOptions, mut alarm: Alarm, runner: Run
     let control = WorkerContext::new(lane.name());
     let mut worker = pin!(WorkerBuilder::new(&control).backend(storage).concurrency(lane.width()).build(run_job).run());
 
+    // Once told to stop, apalis leaves a claim where it stands, write lock and all, until the running jobs have ended.
+    // They need that lock to end, so it is told only afterwards.
+    let leaving = async { (alarm.run(options, &mut results).await, door.write().await) };
     let end = tokio::select! {
         biased;
         ended = &mut worker => {
@@ -116,7 +124,7 @@ async fn work(lane: Lane, options: &WorkerOptions, mut alarm: Alarm, runner: Run
             ended.map_err(Error::engine)?;
             WorkerEnd::Stopped
         }
-        end = alarm.run(options, &mut results) => {
+        (end, _shut) = leaving => {
             control.stop().map_err(Error::engine)?;
             worker.await.map_err(Error::engine)?;
             end?
