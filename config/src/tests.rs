@@ -48,13 +48,16 @@ fn a_file_from_windows_loads() {
 #[test]
 fn what_get_prints_can_be_set_again() {
     let (_dir, paths) = home_with("");
-    let settings = Settings {
+    let mut settings = Settings {
         sources: Selection::Custom(vec!["a".into(), "b".into()]),
         extra_homes: vec![ExtraHome { source: "a".into(), dir: "/with,comma=and".into() }],
         track_usage: Some(true),
         free_space_reserve: 0,
         ..Settings::default()
     };
+    let chosen = &mut settings.coordinator;
+    [chosen.harness, chosen.model, chosen.effort, chosen.speed] =
+        ["claude", "opus", "high", "fast"].map(|name| Some(name.to_owned()));
     let changes: Vec<_> = KEYS.iter().map(|key| key.parse(&key.get(&settings).unwrap().to_string()).unwrap()).collect();
     set(&paths, &changes).unwrap();
     assert_eq!(Settings::load(&paths).unwrap(), settings);
@@ -152,7 +155,7 @@ fn source_names_are_made_canonical() {
 
 #[test]
 fn the_manual_lists_every_key() {
-    let manual = include_str!("../../docs/settings.md");
+    let manual = concat!(include_str!("../../docs/settings.md"), include_str!("../../docs/coordinators.md"));
     for key in KEYS {
         assert!(manual.contains(&format!("`{}`", key.name)), "{}", key.name);
     }
