@@ -4,14 +4,14 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use hansard_archive::runs::{Actor, Crew, Effect, Id, Limits, Machine, NewHelper, Refusal, Runs, Token, Worktree};
+use hansard_archive::runs::{Actor, Crew, Effect, Id, Limits, Machine, NewHelper, Refusal, Runs, Worktree};
 use hansard_archive::{Archive, Place, Subject};
 use hansard_config::{Paths, Settings};
 use hansard_harnesses::headless::Choice;
 use hansard_queue::{Job, Notice, NoticeKind, Priority, Queue, State};
 
 use super::agents::{Agent, coordinator_choice};
-use super::{Error, Result, worktree};
+use super::{Error, Identity, Result, worktree};
 
 /// In characters.
 const LONGEST_NOTICE: usize = 300;
@@ -23,61 +23,12 @@ pub struct Dispatcher {
     pub(super) queue: Queue,
 }
 
-/// Who is behind a command.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Identity {
-    User,
-    Run(Token),
-}
-
 pub struct HelperRequest {
     pub task: String,
     /// With none, its parent's.
     pub source: Option<String>,
     pub choice: Choice,
     pub in_worktree: bool,
-}
-
-impl Identity {
-    /// A process is a run's if it, or any process above it, carries a token. The outermost counts, as a run can set
-    /// what it likes for its own children.
-    pub fn of_this_process(paths: &Paths) -> Result<Identity> {
-        Identity::among(paths, hansard_harnesses::process::marks)
-    }
-
-    /// For a keeper, which carries its run's token without being that run's doing.
-    pub fn of_ancestors(paths: &Paths) -> Result<Identity> {
-        let marks = hansard_harnesses::process::marks_above();
-        if marks.is_empty() { Ok(Identity::User) } else { Identity::among(paths, || marks) }
-    }
-
-    fn among(paths: &Paths, marks: impl FnOnce() -> Vec<String>) -> Result<Identity> {
-        let Some(runs) = Runs::open(&paths.archive_dir())? else { return Ok(Identity::User) };
-        let token = marks().iter().rev().find_map(|mark| runs.token(mark));
-        Ok(token.map_or(Identity::User, Identity::Run))
-    }
-
-    pub fn actor(&self, machine: &Machine) -> Result<Actor, Refusal> {
-        match self {
-            Identity::User => Ok(Actor::User),
-            Identity::Run(token) if machine.run(token.run).is_ok_and(|run| token.opens(run)) => {
-                Ok(Actor::Run(token.run))
-            }
-            Identity::Run(_) => Err(Refusal::TurnIsOver),
-        }
-    }
-
-    /// The project to act on, given the one that was named or else found from the working folder.
-    pub fn hold_to_project(&self, archive: &Archive, project: Subject, is_named: bool) -> Result<Subject> {
-        let Some((run, runs)) = self.run().zip(archive.runs()?) else { return Ok(project) };
-        let machine = runs.machine(&[run])?;
-        let own = archive.project_of(&machine.crew_of(machine.run(run).or(Err(Refusal::TurnIsOver))?).place)?;
-        if is_named && own.id != project.id { Err(Error::OtherProject(own.name)) } else { Ok(own) }
-    }
-
-    pub fn run(&self) -> Option<Id> {
-        if let Identity::Run(token) = self { Some(token.run) } else { None }
-    }
 }
 
 impl Dispatcher {
@@ -149,14 +100,11 @@ impl Dispatcher {
     }
 
     fn push_jobs(&self, machine: Machine) -> Result<()> {
-        for job in machine.admitted().into_iter().map(|(run, turn)| Job::Run { run, turn }) {
+        let admitted = machine.admitted();
+        let unfinished = if admitted.is_empty() { Vec::new() } else { self.queue.unfinished()? };
+        for job in admitted.into_iter().map(|(run, turn)| Job::Run { run, turn }) {
             // The queue would merge it with one that waits, but not with one that has just begun.
-            if !self
-                .queue
-                .unfinished()?
-                .iter()
-                .any(|other| other.state == State::Running && other.job.as_ref() == Some(&job))
-            {
+            if !unfinished.iter().any(|other| other.state == State::Running && other.job.as_ref() == Some(&job)) {
                 self.queue.push(&job, Priority::Requested)?;
             }
         }

@@ -4,6 +4,7 @@
 mod agents;
 mod dispatcher;
 mod handoff;
+mod identity;
 mod prompts;
 mod recovery;
 mod turn;
@@ -11,8 +12,9 @@ mod worker;
 mod worktree;
 
 pub use agents::{Agent, check_change};
-pub use dispatcher::{Dispatcher, HelperRequest, Identity};
+pub use dispatcher::{Dispatcher, HelperRequest};
 pub use handoff::hand_off;
+pub use identity::Identity;
 pub(crate) use worker::Worker;
 
 #[derive(Debug, thiserror::Error)]
